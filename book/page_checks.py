@@ -14,7 +14,7 @@ from playwright.sync_api import TimeoutError as PlaywrightTimeout
 
 WIDE, NARROW = {"width": 1280, "height": 900}, {"width": 320, "height": 640}
 ASLEEP = ".vs-explorer:not(.vs-live)"
-WCAG_AA = ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa"]
+WCAG_AA, CONTRAST = ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa"], "color-contrast"
 # What shows when markup was not understood: TeX, a field, a role, a directive or a label.
 RAW_MARKUP = re.compile(r"\\[A-Za-z]{2,}|\\[(\[]|\$\$|\$[^\s\d$][^$\n]*\$|@\{|\{[a-z:-]+\}|:::|^\([\w-]+\)=", re.M)
 TROUBLE_IN_OUTPUT = re.compile(r"\w+Warning\b|Traceback \(most recent|<[\w.]+ (?:object )?at 0x|<Axes|<Figure")
@@ -39,11 +39,25 @@ PAST_THE_EDGE = """() => [...document.querySelectorAll('.bd-article-container *'
 }).slice(0, 3).map(e => `<${e.localName} class="${e.getAttribute('class')}"> ${e.textContent.slice(0, 50)}`)"""
 TWICE_USED_IDS = """() => [...document.querySelectorAll('[id]')].map(e => e.id)
     .sort().filter((id, at, ids) => id === ids[at - 1])"""
-AXE = """async ([tags, rules]) => {
-    const options = {runOnly: tags, rules, resultTypes: ['violations'], preload: false};
-    const found = await axe.run({exclude: ['mjx-math']}, options);
+AXE = """async ([include, options]) => {
+    options = {...options, resultTypes: ['violations'], preload: false};
+    const found = await axe.run({include, exclude: ['mjx-math']}, options);
     return found.violations.map(({id, nodes}) =>
         `${id} (${nodes.length}): ${nodes[0].html.slice(0, 160)} ${nodes[0].failureSummary.slice(0, 300)}`);
+}"""
+# Contrast is axe's slowest rule by far. Texts of one colour and size on the same backgrounds have the same contrast,
+# so it is given two texts of each look.
+EACH_LOOK = """() => {
+    const behind = new Map([[null, '']]), seen = {};
+    return [...document.querySelectorAll('*')].filter(e => {
+        const style = getComputedStyle(e), layer = [style.backgroundColor, style.backgroundImage, style.opacity].join();
+        behind.set(e, behind.get(e.parentElement) + (layer === 'rgba(0, 0, 0, 0),none,1' ? '' : layer));
+        const text = e.value ?? [...e.childNodes].filter(node => node.nodeType === 3).map(node => node.data).join('');
+        if (e.closest('mjx-container') || !e.checkVisibility({visibilityProperty: true})) return false;
+        if (!/[\\p{L}\\d]/u.test(text) && !e.matches('input, textarea, select')) return false;
+        const look = [e.localName, e.className, style.color, style.fontSize, style.fontWeight, behind.get(e)].join();
+        return (seen[look] = (seen[look] ?? 0) + 1) <= 2;
+    });
 }"""
 
 
@@ -76,13 +90,7 @@ def page_problems(browser: Browser, file: Path, site: Path) -> list[str]:
         settle(page)
         problems += _content_problems(page)
         problems += _broken_links(page, site)
-        page.evaluate(files("axe_playwright_python").joinpath("axe.min.js").read_text(encoding="utf-8"))
-        for theme, viewport in (("light", WIDE), ("dark", WIDE), ("light", NARROW)):
-            page.set_viewport_size(viewport)
-            set_theme(page, theme)
-            rules = {"color-contrast": {"enabled": viewport is WIDE}}  # the slowest rule, and width does not change it
-            violations = page.evaluate(AXE, [WCAG_AA, rules])
-            problems += [f"axe, {theme}, {viewport['width']} px: {found}" for found in violations]
+        problems += _accessibility_problems(page)
         if page.evaluate("document.documentElement.scrollWidth > innerWidth"):
             problems.append("overflow at 320 px: the page scrolls sideways")
         problems += [f"overflow at 320 px: {found}" for found in page.evaluate(PAST_THE_EDGE)]
@@ -103,6 +111,18 @@ def _content_problems(page: Page) -> Iterator[str]:
         yield "an explorer did not start"
     if page.locator(".output.stderr, .cell:not(.tag_raises-exception) .output.traceback, .system-message").count():
         yield "warning or traceback on the page"
+
+
+def _accessibility_problems(page: Page) -> Iterator[str]:
+    """Contrast in each theme, and the other rules in each theme and at each width. It leaves the page narrow."""
+    page.evaluate(files("axe_playwright_python").joinpath("axe.min.js").read_text(encoding="utf-8"))
+    for theme, viewport in (("light", WIDE), ("dark", NARROW)):
+        set_theme(page, theme)
+        violations = page.evaluate(AXE, [page.evaluate_handle(EACH_LOOK), {"runOnly": [CONTRAST]}])
+        page.set_viewport_size(viewport)
+        settle(page)
+        violations += page.evaluate(AXE, [["html"], {"runOnly": WCAG_AA, "rules": {CONTRAST: {"enabled": False}}}])
+        yield from (f"axe, {theme}: {found}" for found in violations)
 
 
 @cache

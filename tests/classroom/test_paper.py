@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from bs4 import BeautifulSoup
-from pypdf import PdfReader
+from pdf_text import page_texts
 from quiz_readers import seen
 from scipy import stats
 
@@ -136,7 +136,7 @@ def test_the_command_prints_exams_for_students_and_a_key_apart(tmp_path, capsys)
     assert "first-mixed-model: its solution calls `vs.fit`" in capsys.readouterr().out
     files = sorted(path.relative_to(folder).as_posix() for path in tmp_path.rglob("*") if path.is_file())
     assert files == ["key.json", "marking-key.pdf", "release/exam 1-A.pdf", "release/exam 1-B.pdf"]
-    marking, _, second = ([page.extract_text() for page in PdfReader(folder / name).pages] for name in files[1:])
+    marking, _, second = (page_texts(folder / name) for name in files[1:])
     assert all("Version B" in page and f"of {len(second)}" in page for page in second)
     assert "secret" in "".join(marking) and "secret" not in "".join(second)
     assert "τ" in second[1].replace("𝜏", "τ") and "\\tau" not in second[1]

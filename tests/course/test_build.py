@@ -8,8 +8,9 @@ import nbformat
 import pytest
 from bs4 import BeautifulSoup
 from page_checks import page_problems
+from pdf_text import page_texts
+from pikepdf import Pdf
 from playwright.sync_api import expect
-from pypdf import PdfReader
 
 from varsplit.chromium import find_chromium
 from varsplit.course import execute
@@ -90,18 +91,19 @@ def test_the_notebook_runs_and_reads_cleanly_in_jupyterlab(sample, jupyterlab, b
 @pytest.mark.usefixtures("browser")
 def test_the_pdf_has_every_page_with_its_maths_and_derivations(sample, tmp_path):
     print_book(sample, tmp_path / "book.pdf", find_chromium(), Edition(sample.parent / "source"))
-    pdf = PdfReader(tmp_path / "book.pdf")
-    text = " ".join(" ".join(page.extract_text() for page in pdf.pages).split())
+    pages = page_texts(tmp_path / "book.pdf")
+    text = " ".join(pages)
     for words in ("Contents", "made 24 measurements", "and then some", "Notation and glossary", "Iowa State"):
         assert words in text
     assert "\\" not in text
     assert "Show the code" not in text
-    assert pdf.outline
-    start = int(re.search(r"Notation and glossary\s*(\d+)", pdf.pages[1].extract_text())[1])
-    assert "The book keeps to one notation" in pdf.pages[start - 1].extract_text()
-    links = [note.get_object() for page in pdf.pages for note in page.get("/Annots", [])]
-    assert any("/Dest" in link for link in links)
-    assert not any(link["/A"].get("/URI", "").startswith("file:") for link in links if "/A" in link)
+    start = int(re.search(r"Notation and glossary (\d+)", pages[1])[1])
+    assert "The book keeps to one notation" in pages[start - 1]
+    with Pdf.open(tmp_path / "book.pdf") as pdf:
+        assert pdf.open_outline().root
+        assert all(link.Dest in pdf.Root.Dests for link in pdf.pages[1].Annots)
+        links = [link for page in pdf.pages for link in page.get("/Annots", [])]
+        assert not any(str(link.A.get("/URI", "")).startswith("file:") for link in links if "/A" in link)
 
 
 def test_a_rebuild_runs_only_the_chapter_whose_code_changed(small_book, tmp_path, capfd):
@@ -154,7 +156,10 @@ def test_the_page_checks_find_each_kind_of_fault(sample, browser):
         "warning, traceback or stray": '<div class="cell"><div class="cell_output">RuntimeWarning: oh</div></div>',
         "script error": "<script>noSuchFunction()</script>",
         "outside request": '<img alt="outside the site" src="../../outside.png">',
-        "axe, dark": '<p style="color: #222">Dark on dark</p>',
+        "axe, dark: color-contrast": '<p style="color: #222">Dark on dark</p>',
+        "axe, light: color-contrast": '<div style="background: #333"><p>The usual text, on another ground</p></div>',
+        "axe, light: button-name": "<button></button>",
+        "axe, dark: scrollable-region": '<div style="overflow: auto"><p style="width: 500px">On a phone</p></div>',
         "overflow at 320 px": '<p style="width: 600px">Too wide</p>',
     }
     good = (sample / "chapters/01-sample.html").read_text(encoding="utf-8")

@@ -9,7 +9,7 @@ import nbformat
 import pytest
 from bs4 import BeautifulSoup
 from own_edition import SECRETS, SIX, add_own_page
-from pypdf import PdfReader
+from pdf_text import page_texts
 
 from varsplit.cli.main import main
 from varsplit.course.build import build_site
@@ -174,7 +174,7 @@ def test_the_site_the_decks_and_the_pdf_follow_the_edition(tmp_path, monkeypatch
     assert not list(html.rglob("01-a*"))
 
     (pdf,) = (folder / "_build").glob("*.pdf")
-    cover, contents = (" ".join(sheet.extract_text().split()) for sheet in PdfReader(pdf).pages[:2])
+    cover, contents = page_texts(pdf)[:2]
     assert TITLE in cover
     assert re.search(r"4\. Four \d+ .*10\. Ten \d+", contents)
     assert len(list(folder.glob("_build/*-slides/*.pdf"))) == 2

@@ -9,8 +9,9 @@ import nbformat
 import pytest
 from deck_checks import deck_problems
 from page_checks import NARROW, page_problems, settle
+from pdf_text import page_texts
+from pikepdf import Pdf
 from playwright.sync_api import expect
-from pypdf import PdfReader
 
 import varsplit as vs
 from varsplit.chromium import find_chromium
@@ -45,9 +46,14 @@ def test_the_book_builds_without_a_warning(site):
 @pytest.mark.usefixtures("browser")
 def test_the_whole_book_prints(site, tmp_path):
     print_book(site, tmp_path / "book.pdf", find_chromium(), Edition(ROOT))
-    pdf = PdfReader(tmp_path / "book.pdf")
-    assert len([entry for entry in pdf.outline if not isinstance(entry, list)]) == len(PAGES) + 1  # and the contents
-    assert not re.findall(r".*\\[(\[].*", "\n".join(page.extract_text() for page in pdf.pages))
+    with Pdf.open(tmp_path / "book.pdf") as pdf:
+        titles = [entry.title for entry in pdf.open_outline().root]
+    assert len(titles) == len(PAGES) + 1  # and the contents
+    pages = page_texts(tmp_path / "book.pdf")
+    assert not re.findall(r".{0,40}\\[(\[].{0,40}", "\n".join(pages))
+    for title in (title for title in titles if title[0].isdigit()):
+        start = int(re.search(rf"{re.escape(title)} (\d+)", " ".join(pages[1:3]))[1])
+        assert pages[start - 1].startswith(title)
 
 
 @pytest.mark.parametrize("name", [*PAGES, "search.html"])

@@ -6,8 +6,8 @@ import nbformat
 import pytest
 from bs4 import BeautifulSoup
 from deck_checks import SCREEN, deck_problems
+from pdf_text import page_texts
 from playwright.sync_api import expect
-from pypdf import PdfReader
 
 from varsplit.chromium import find_chromium
 from varsplit.course.markup import spans
@@ -134,7 +134,7 @@ def test_the_checks_find_a_slide_that_overflows(guide, browser):
 @pytest.mark.usefixtures("browser")
 def test_a_deck_prints_with_each_answer_after_its_question_and_its_figures_have_names(guide, tmp_path):
     export_deck(guide, "02-nested-variation", tmp_path, find_chromium())
-    pages = [" ".join(page.extract_text().split()) for page in PdfReader(tmp_path / "02-nested-variation.pdf").pages]
+    pages = page_texts(tmp_path / "02-nested-variation.pdf")
     assert len(pages) == 12  # ten slides, and two answers
     assert ["Only the plants" in text for text in pages if "were identical" in text] == [False, True]
     assert not [text for text in pages if "\\" in text or "Ask which terms" in text]

@@ -1,5 +1,6 @@
 """Building the website."""
 
+import gc
 import io
 import shutil
 import subprocess
@@ -62,6 +63,7 @@ def _machinery_digest(edition: Edition) -> str:
 
 
 def _run_sphinx(book: Path, own: Path, source: Path, folder: Path) -> int:
+    gc.set_threshold(100_000)  # the documents' trees last to the end, and need not be searched for garbage so often
     from jupyter_book.sphinx import build_sphinx
     from sphinx.util.console import nocolor
 

@@ -1,7 +1,6 @@
 """The printable book: the site's pages joined into one, and printed by Chromium."""
 
 import re
-import shutil
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -10,7 +9,7 @@ from urllib.parse import unquote, urldefrag, urljoin
 
 from bs4 import BeautifulSoup, Tag
 from jinja2 import Environment
-from pypdf import PdfReader
+from pikepdf import ObjectStreamMode, Page, Pdf
 
 from varsplit.chromium import print_page
 from varsplit.course.edition import Edition
@@ -20,20 +19,23 @@ def print_book(site: Path, pdf: Path, browser: Path, edition: Edition) -> None:
     """Print the built site to one PDF, with a cover, contents, bookmarks and page numbers."""
     # Beside the site, not in the system's temporary folder, which a sandboxed browser may not be allowed to read.
     with TemporaryDirectory(dir=site.parent, ignore_cleanup_errors=True) as scratch:
-        page, printed = Path(scratch, "book.html").resolve(), Path(scratch, "book.pdf").resolve()
+        page, printed, front = (Path(scratch, name).resolve() for name in ("book.html", "book.pdf", "front.pdf"))
         render = _one_page(site, edition)
-        # The first printing finds the page on which each chapter starts, and the second puts that in the contents.
         page.write_text(render(page_numbers={}), encoding="utf-8")
         print_page(page, printed, browser)
-        page.write_text(render(page_numbers=_page_numbers(printed)), encoding="utf-8")
-        print_page(page, printed, browser)
-        shutil.copyfile(printed, pdf)
+        # Only now is it known where each chapter starts. The cover and the contents are printed again with that.
+        with Pdf.open(printed) as book:
+            page.write_text(render(page_numbers=_page_numbers(book), articles=[]), encoding="utf-8")
+            print_page(page, front, browser)
+            with Pdf.open(front) as numbered:
+                for old, new in zip(book.pages, numbered.pages, strict=False):
+                    for key in ("/Contents", "/Resources"):  # what is drawn; the page keeps its links
+                        old.obj[key] = book.copy_foreign(numbered.make_indirect(new.obj[key]))
+                book.save(pdf, object_stream_mode=ObjectStreamMode.generate)
 
 
-def _page_numbers(pdf: Path) -> dict[str, int]:
-    reader = PdfReader(pdf)
-    places = reader.named_destinations.items()
-    return {name.lstrip("/"): (reader.get_destination_page_number(place) or 0) + 1 for name, place in places}
+def _page_numbers(book: Pdf) -> dict[str, int]:
+    return {name.lstrip("/"): Page(place[0]).index + 1 for name, place in book.Root.Dests.items()}
 
 
 def _one_page(site: Path, edition: Edition) -> Callable[..., str]:
