@@ -105,6 +105,8 @@ def test_two_addresses_that_start_alike_are_two_students(tmp_path):
         ("Name,ID\nAda,1\nBo,\n", {}, "Row 3 .* no ID"),
         ("Name,ID\nAda,1\nBo,1\n", {}, "Row 3 .* row 2"),
         ("ID\n1.23457E+11\n", {}, "rounded"),
+        ("STAT 302 spring\nab1\ncd2\nef3\n", {}, "in row 1 .* an ID"),
+        ("Roster\nab1\ncd2\nef3\n", {}, "in row 1 .* an ID"),
         ("\n".join(map(str, range(2001))), {}, "at most 2,000"),
         ("ada\n", {"same_numbers": True}, "Leave out"),
         ("ada\n", {"format": "moodle"}, "for notebooks"),

@@ -159,7 +159,7 @@ def test_the_page_checks_find_each_kind_of_fault(sample, browser):
         "axe, dark: color-contrast": '<p style="color: #222">Dark on dark</p>',
         "axe, light: color-contrast": '<div style="background: #333"><p>The usual text, on another ground</p></div>',
         "axe, light: button-name": "<button></button>",
-        "axe, dark: scrollable-region": '<div style="overflow: auto"><p style="width: 500px">On a phone</p></div>',
+        "axe, dark: label": "<style>@media (width > 400px) { #phone { display: none } }</style><input id=phone>",
         "overflow at 320 px": '<p style="width: 600px">Too wide</p>',
     }
     good = (sample / "chapters/01-sample.html").read_text(encoding="utf-8")

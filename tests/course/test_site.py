@@ -53,7 +53,7 @@ def test_the_whole_book_prints(site, tmp_path):
     assert not re.findall(r".{0,40}\\[(\[].{0,40}", "\n".join(pages))
     for title in (title for title in titles if title[0].isdigit()):
         start = int(re.search(rf"{re.escape(title)} (\d+)", " ".join(pages[1:3]))[1])
-        assert pages[start - 1].startswith(title)
+        assert pages[start - 1].startswith(f"{start} {title}")
 
 
 @pytest.mark.parametrize("name", [*PAGES, "search.html"])

@@ -76,7 +76,15 @@ def test_doses_get_trends_in_their_own_spacing():
 
 @pytest.mark.parametrize(
     ("labels", "are_doses"),
-    [("0 50 100", True), ("1mg 2mg 3mg", True), ("n0 n2 n4", True), ("1 2 3", False), ("V12 V47 V90", False)],
+    [
+        ("101 102 205", False),
+        ("0 1 2 5", True),
+        ("0 50 100", True),
+        ("1mg 2mg 3mg", True),
+        ("n0 n2 n4", True),
+        ("1 2 3", False),
+        ("V12 V47 V90", False),
+    ],
 )
 def test_codes_are_not_doses(labels, are_doses):
     assert bool(doses(pd.Index(labels.split()), is_time=False)) == are_doses

@@ -143,16 +143,42 @@ def test_the_check_of_within_holds_its_level(visits, lost):
     assert np.mean(p < 0.2) == pytest.approx(0.2, abs=0.03)
 
 
-def test_a_conclusion_that_rests_on_equal_variances_is_said_not_to_survive():
+def test_an_effect_that_rests_on_equal_variances_is_not_reported(tmp_path):
     quiet, noisy = np.linspace(-1, 1, 40), 3 + 8 * np.linspace(-1, 1, 8)
     data = pd.DataFrame({"y": [*quiet, *noisy], "arm": ["a"] * 40 + ["b"] * 8})
     analysis = vs.analyze(data, "y", "arm")
     welch_t2 = 3**2 / (quiet.var(ddof=1) / 40 + noisy.var(ddof=1) / 8)
-    assert analysis.spread.tests.loc["arm", "F"] == pytest.approx(welch_t2, rel=1e-4)
-    assert analysis.tests.loc["arm", "p"] < 0.01
+    assert analysis.tests.loc["arm", "F"] == pytest.approx(welch_t2, rel=1e-4)
+    errors = [arm.std(ddof=1) / np.sqrt(len(arm)) for arm in (quiet, noisy)]
+    assert analysis.means["arm",]["se"].tolist() == pytest.approx(errors, rel=1e-4)
+    assert analysis.spread.tests.loc["arm", "p_before"] < 0.01
+    assert "varIdent" in analysis.code()["R"] and "refit" not in analysis.code()["R"]
+    assert "p with one variance" in analysis.save(tmp_path / "report.html")[0].read_text(encoding="utf-8")
+    assert vs.analyze(data, formula="y ~ arm").tests.loc["arm", "p"] < 0.01
     assert "does not survive" in analysis.cautions[0]
     assert analysis.to_dict()["unequal_spread"]["survives"] is False
     assert "The conclusion survives" in vs.analyze(data.assign(y=[*quiet, *noisy + 30]), "y", "arm").cautions[0]
+
+
+def test_an_effect_that_only_the_refit_shows_comes_with_the_model_for_it():
+    data = vs.datasets.orthodont()
+    analysis = vs.analyze(data, **GROWTH)
+    assert analysis.tests.loc["Sex:age", "p"] > 0.05
+    (residual,) = re.findall(r'"([^"]+)"', analysis.spread.verdict)
+    refitted = vs.analyze(data, **GROWTH, residual=residual)
+    assert refitted.tests.loc["Sex:age", "p"] == pytest.approx(analysis.spread.tests.loc["Sex:age", "p"])
+    assert refitted.tests.loc["Sex:age", "p"] < 0.05
+    with pytest.raises(vs.VarsplitError, match="Sex"):
+        vs.analyze(data, **GROWTH, residual="by(Sexx)")
+
+
+def test_a_comparison_that_does_not_survive_is_named():
+    quiet = np.linspace(-1, 1, 30)
+    data = pd.DataFrame(
+        {"y": [*quiet, *quiet + 30, *3 + 8 * np.linspace(-1, 1, 8)], "arm": [*"a" * 30, *"b" * 30, *"c" * 8]}
+    )
+    verdict = vs.analyze(data, "y", "arm").spread.verdict
+    assert "The conclusion survives" in verdict and re.findall(r"`(. − .)`", verdict) == ["a − c"]
 
 
 def test_the_command_and_its_report(tmp_path, capsys):

@@ -77,7 +77,17 @@ def _id_columns(path: Path, rows: dict[int, list[str]]) -> tuple[int, list[int]]
                 return number, columns
     if any(any(row[1:]) for row in rows.values()):
         raise VarsplitError(f"Which column of {path} has the IDs? Put `student id` above it.")
+    _refuse_titles(path, {number: row[0] for number, row in rows.items()})
     return 0, [0]
+
+
+def _refuse_titles(path: Path, lines: dict[int, str]) -> None:
+    """At the top of a bare list, a line may be a title if it alone has spaces, or alone has no digit."""
+    shapes = [(" " in line, bool(re.search(r"[\d@]", line))) for line in lines.values()]
+    odd = [at for at, shape in enumerate(shapes) if shape != shapes[-1]]
+    if odd and odd == list(range(len(odd))) and len(shapes) > 2 * len(odd):
+        number, line = next(iter(lines.items()))
+        raise VarsplitError(f"Is `{line[:40]}`, in row {number} of {path}, an ID? Put `student id` above the first ID.")
 
 
 def _id(where: str, cell: str) -> str:

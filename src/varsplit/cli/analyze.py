@@ -45,7 +45,9 @@ def register(commands: argparse._SubParsersAction) -> None:
     )
     roles.add_argument("--labels-restart", action="store_true", help="a unit label under two treatments is two units")
     roles.add_argument("--formula", help='in place of roles, such as "y ~ Days + (Days | Subject)"')
-    roles.add_argument("--residual", help='with --time, a covariance such as us; otherwise one such as "by(Diet)"')
+    roles.add_argument(
+        "--residual", help='with --time, a covariance such as us; "by(Diet)" gives each diet its own variance'
+    )
     questions = parser.add_argument_group("what to compare")
     questions.add_argument("--control", action="append", metavar="LABEL", help="compare each treatment with this one")
     questions.add_argument("--log", action="store_true", help="analyse logarithms: geometric means, and ratios")

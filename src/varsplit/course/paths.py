@@ -59,7 +59,8 @@ def files_under(folder: Path) -> list[Path]:
 
 @cache
 def _installed() -> list[str]:
-    return [sys.version, *sorted({f"{found.name} {found.version}" for found in distributions()})]
+    places = [place for place in sys.path if not place.endswith("_vendor")]  # which importing setuptools adds
+    return [sys.version, *sorted({f"{found.name} {found.version}" for found in distributions(path=places)})]
 
 
 def environment_digest(files: list[Path]) -> str:

@@ -1,5 +1,6 @@
 """`vs.analyze`: read a study, work out its model, and fit it."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -14,7 +15,7 @@ from varsplit.design.partitions import Partitions, joined
 from varsplit.design.questions import AmbiguousDesign, as_call, literal
 from varsplit.design.roles import Names, Roles, names_in
 from varsplit.design.skeleton import Skeleton, derive
-from varsplit.errors import FormulaError, VarsplitError
+from varsplit.errors import FormulaError, VarsplitError, require_choice
 from varsplit.model.formula import EXAMPLE, ParsedFormula, parse
 from varsplit.model.residual_formula import parse_residual
 from varsplit.report.checks import require_positive
@@ -25,6 +26,7 @@ from varsplit.report.numbers import looks_like_numbers
 from varsplit.report.result import Analysis
 from varsplit.report.sheets import read_sheet
 from varsplit.report.slips import refuse_misspelt_treatment
+from varsplit.report.spread import with_variances_by
 from varsplit.report.times import in_order
 
 Data: TypeAlias = str | Path | pd.DataFrame
@@ -111,8 +113,8 @@ def analyze(
         A formula for `varsplit.fit`, in place of all the roles.
     residual
         With `time`, the covariance to use in place of that choice: `"cs"`, `"ar1"`, `"ar1+intercept"`, `"car1"`,
-        `"car1+intercept"`, `"csh"`, `"ar1h"`, `"slopes"` or `"us"`. Otherwise, a residual for `varsplit.fit`, such as
-        `"by(Diet)"`.
+        `"car1+intercept"`, `"csh"`, `"ar1h"`, `"slopes"` or `"us"`. `"by(Diet)"` gives each diet its own variance,
+        with or without `time`. Without `time`, it can be any residual of `varsplit.fit`.
     wide
         For a sheet with a column for each subsample or occasion, those columns. `response` is then your name for
         what they hold.
@@ -178,11 +180,21 @@ def analyze(
         raise VarsplitError("Name the column of measurements with `response=`, or give a whole `formula=`.")
     roles, stack = replace(roles, log=bool(log)), _wide(roles, names_in(wide), across)
     try:
-        return Analysis(*_by_roles(data, roles, stack, residual, finding, reading), source, roles.options | others)
+        analysis = Analysis(*_by_roles(data, roles, stack, residual, finding, reading), source, roles.options | others)
     except AmbiguousDesign as question:
         readings = [(condition, options | others) for condition, options in question.readings]
         named = literal(str(source)) if source else "data"
         raise AmbiguousDesign(question.problem, readings, lambda given: as_call("vs.analyze", named, given)) from None
+    return analysis if residual else _allowing_for_spread(analysis)
+
+
+def _allowing_for_spread(analysis: Analysis) -> Analysis:
+    """An effect that rests on equal variances, which the residuals contradict, must not be reported."""
+    spread = analysis.spread
+    if not (spread and spread.fit and spread.withdraws_an_effect):
+        return analysis
+    model = replace(analysis.model, fit=spread.fit, spread=replace(spread, is_used=True))
+    return Analysis(analysis.cleaned, model, analysis.source, analysis.options)
 
 
 def _is_logarithm(formula: ParsedFormula) -> bool:
@@ -228,13 +240,16 @@ def _in_time(roles: Roles, rows: pd.DataFrame, is_ordered: bool, wanted: str | N
     series = tuple(name for name in roles.labels if name != roles.time)
     design = derive(roles, in_order(table, roles.time, series, is_ordered))
     assert design.strata
-    choice = CovarianceChoice(Candidates(design, design.strata), wanted)
+    by = parse_residual(wanted).by if wanted and re.fullmatch(r"by\([^*]*\)", wanted) else ()
+    for name in by:
+        require_choice("treatment or time", name, (*roles.treatments, roles.time))
+    choice = CovarianceChoice(Candidates(design, design.strata), None if by else wanted)
     averaged = (
         f"The {len(rows):,} rows were averaged, to one for each `{':'.join(choice.candidates.series)}` at each "
         f"`{roles.time}`. All that follows is about those {len(table):,} means."
     )
     readings = [*[averaged] * (len(table) < len(rows)), *design.readings, choice.reading]
-    return Model(choice.fit, design, readings, design.cautions, choice)
+    return Model(with_variances_by(choice.fit, by) if by else choice.fit, design, readings, design.cautions, choice)
 
 
 def _is_ordered(data: Data, name: str) -> bool:

@@ -22,8 +22,8 @@ def _python(analysis: Findings) -> str:
     lines += [")", f"fit = {_fit(analysis.fit)}", "print(fit.intervals())" if analysis.is_profiled else "print(fit)"]
     place = 'at="means"' if held_covariates(analysis.fit.structure.fixed) else ""
     lines += [f"print(fit.tests({place}))"] if len(analysis.tests) else []
-    if analysis.spread and analysis.spread.fit:
-        lines += [f"print({_fit(analysis.spread.fit)}.tests({place}))"]
+    if analysis.refit:
+        lines += [f"print({_fit(analysis.refit)}.tests({place}))"]
     scale = {"scale": "response"} if analysis.scale == "response" else {}
     lines += [_printed("means", factors, scale) for factors in analysis.means]
     for each in analysis.comparisons:

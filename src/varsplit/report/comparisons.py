@@ -108,11 +108,14 @@ def find_controls(fixed: FixedPart, labels: Sequence[str], time: str | None) -> 
 
 
 def doses(levels: pd.Index, is_time: bool) -> dict[object, float] | None:
-    """The amount that each level stands for, unless the numbers look like codes, as 1, 2, 3 and V12, V47 do."""
+    """The amount that each level stands for, unless the numbers look like codes: 1, 2, 3; V12, V47; 101, 102, 205."""
     if not 3 <= len(levels) <= MOST_DOSES or (amounts := positions(levels)) is None:
         return None
     has_prefix, has_unit = (bool(re.search(pattern, str(levels[0]))) for pattern in (r"^[^\W\d]", r"[^\d.,]$"))
-    are_counted = set(np.diff(np.sort(amounts))) == {1} and not has_unit
+    ordered = np.sort(amounts)
+    steps = np.diff(ordered)
+    # Doses of 1 and 2 are common enough, but not of 101 and 102.
+    are_counted = not has_unit and ((steps == 1).all() or ((steps == 1) & (ordered[:-1] > 10)).any())
     if not is_time and (are_counted or (has_prefix and not has_unit and 0 not in amounts)):
         return None
     return dict(zip(levels.tolist(), amounts.tolist(), strict=True))

@@ -40,6 +40,7 @@ class Model:
     readings: list[str] = field(default_factory=list)
     cautions: list[str] = field(default_factory=list)
     covariance: CovarianceChoice | None = None
+    spread: UnequalSpread | None = None  # if `fit` is its refit
 
     @property
     def groupings(self) -> list[Factor]:
@@ -177,9 +178,12 @@ class Findings:
     @cached_property
     def spread(self) -> UnequalSpread | None:
         """If the spread differs among treatments, the refit with a variance for each, and its `verdict`."""
-        choice = self.covariance  # which has already weighed a variance for each time
-        settled = choice.candidates.time if choice and "csh" in choice.fits and not choice.is_given else None
-        return unequal_spread(self.fit, self.tests, self.checks.z, self.checks.df, settled)
+        return self.model.spread or unequal_spread(self.fit, self.tests, self.comparisons, self.checks, self.covariance)
+
+    @property
+    def refit(self) -> Fit | None:
+        """The fit with a variance for each treatment, where that stands beside the report's own."""
+        return self.spread.fit if self.spread and not self.spread.is_used else None
 
     @cached_property
     def pseudoreplication(self) -> Pseudoreplication | None:

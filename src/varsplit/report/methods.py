@@ -51,7 +51,9 @@ def paragraph(analysis: Findings) -> str:
     if analysis.means:
         held = ", with covariates at their means," if structure.fixed.has_covariates else ""
         sentences += _comparisons(analysis, held)
-    if analysis.spread and analysis.spread.fit:
+    if analysis.spread and analysis.spread.is_used:
+        sentences.append("The variances were allowed to differ after the residuals had shown unequal spread.")
+    elif analysis.spread and analysis.spread.fit:
         sentences.append(
             f"Since the residuals' spread was unequal, the tests were repeated with a variance for each level of "
             f"{' × '.join(analysis.spread.factors)}."
@@ -150,8 +152,11 @@ def _compared(comparison: Comparison) -> str:
     factors = listed(comparison.factors)
     if (slices := comparison.slices) is not None and len(slices):
         places = [as_label(place) for place in slices.index[slices["p"] < 0.05]]
-        where = "each level" if len(places) == len(slices) else listed(places, MOST_IN_BRIEF) if places else "no level"
-        return f"Tested within each `{':'.join(comparison.by)}`, {factors} has an effect (p < 0.05) at {where}."
+        by = f"`{':'.join(comparison.by)}`"
+        if not places:
+            return f"No single {by} shows a clear effect of {factors} (p ≥ 0.05 in each)."
+        where = "each level" if len(places) == len(slices) else listed(places, MOST_IN_BRIEF)
+        return f"Tested within each {by}, {factors} has an effect (p < 0.05) at {where}."
     rows = comparison.labelled
     if rows is None or (comparison.control is None and comparison.scale == "model") or len(rows) > MOST_IN_BRIEF:
         return ""

@@ -31,8 +31,7 @@ _SPELLINGS = {
 
 
 def r_program(analysis: Findings, table: str) -> str:
-    export, fit = analysis.export, analysis.fit
-    refit = analysis.spread and analysis.spread.fit
+    export, fit, refit = analysis.export, analysis.fit, analysis.refit
     classes = ", ".join(f'"{"factor" if export.is_label(column) else "numeric"}"' for column in export.names)
     lines = ["library(lmerTest)  # Kenward-Roger also needs pbkrtest"] if _package(fit) == "lme4" else []
     lines += ["library(nlme)"] if refit or _package(fit) == "nlme" else []

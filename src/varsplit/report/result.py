@@ -43,7 +43,8 @@ class Analysis(Findings, Printable):
         With `time`: the `name` of the covariance used, a `table` of all those fitted, and their `fits`. Its `observed`
         and `fitted` hold the covariances of every two times.
     spread
-        If the spread differs among treatments: the refit's `fit`, `tests` and `verdict`. Otherwise None.
+        If the spread differs among treatments: the refit's `fit`, `tests` and `verdict`. Otherwise None. Where the
+        refit withdraws an effect, it `is_used` for all the other results too, unless you gave `formula` or `residual`.
     merged : DataFrame
         Each spelling that was read as another label.
     data : DataFrame
@@ -102,6 +103,7 @@ class Analysis(Findings, Printable):
                 "residual": self.spread.fit.residual,
                 "tests": plain(self.spread.tests).to_dict("index"),
                 "survives": not self.spread.changed,
+                "used": self.spread.is_used,
             },
             "notes": [self.layout, *self.changes, *self.model.readings],
             "cautions": self.cautions,
@@ -143,7 +145,8 @@ class Analysis(Findings, Printable):
         if self.covariance:
             shown += [self.covariance.table, f"{self.covariance.rule} {self.covariance.verdict}"]
         if self.spread and self.spread.changed:
-            shown += [self.spread.verdict, self.spread.tests, "With one variance, the tests would be:"]
+            shown.append(self.spread.verdict)
+            shown += [self.spread.tests, "With one variance, the tests are:"] if self.refit else []
         if len(self.tests):
             shown += [self.tests, self.tests.note]
         for names, table in self.means.items():
@@ -154,7 +157,8 @@ class Analysis(Findings, Printable):
         shown += [self.components, self.means_note if self.means else "Limits are 95%."]
         if self.precision is not None:
             shown += [self.precision, self.precision.note]
-        return shown + [f"Check: {caution}" for caution in self.cautions]
+        said = {block for block in shown if isinstance(block, str)}
+        return shown + [f"Check: {caution}" for caution in self.cautions if caution not in said]
 
 
 def _comparison(comparison: Comparison) -> list[str | pd.DataFrame]:

@@ -30,7 +30,7 @@ def sas_program(analysis: Findings, table: str) -> str:
         analysis.scale == "response"
     )
     steps += ["/* The total SD is the root of the sum of the variances. */"] * (analysis.precision is not None)
-    refit = writer.statements(analysis.spread.fit) if analysis.spread and analysis.spread.fit else []
+    refit = writer.statements(analysis.refit) if analysis.refit else []
 
     labels = [column for column in export.names if export.is_label(column)]
     widths = {c: max(len(label.encode()) for label in export.table[c].cat.categories) + 1 for c in labels}

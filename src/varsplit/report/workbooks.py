@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 SUFFIXES = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 MOST_EMPTY_CELLS = 3_000_000  # calamine holds 32 bytes for each cell of the rectangle round a sheet's values
 
-_FILLED_CELL = re.compile(rb'<c r="([A-Z]+)([0-9]+)"[^>/]*><')
+_FILLED_CELL = re.compile(rb'<c r="([A-Z]+)([0-9]+)"[^>/]*><(?!/)')
 
 
 def open_sheets(path: Path, choose: Callable[[list[str]], list[str]]) -> tuple[list["CalamineSheet"], list[str]]:
