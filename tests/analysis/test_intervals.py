@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from dense import random_table, repeated_table
 from numpy.testing import assert_allclose
 from scipy import optimize, stats
 
@@ -76,3 +77,34 @@ def test_the_test_of_a_slope_drops_its_covariance_too():
     full, null = (vs.fit(f"Reaction ~ Days + ({effects} | Subject)", data) for effects in ("Days", "1"))
     statistic = 2 * (full.loglik - null.loglik)
     assert_allclose(full.variance_test("Subject|Days").iloc[0], [statistic, 2, stats.chi2.sf(statistic, [1, 2]).mean()])
+
+
+@pytest.mark.parametrize(
+    ("formula", "residual"),
+    [
+        ("y ~ s + (1 | a/b) + (1 | e) + (1 | a:e)", None),
+        ("y ~ x + (x | a)", None),
+        ("y ~ arm + x + (1 | id)", "ar1(day | id)"),
+    ],
+)
+def test_a_large_models_cheaper_steps_reach_the_same_limits(formula, residual, monkeypatch):
+    def limits():
+        fit = vs.fit(formula, repeated_table(1, 90) if residual else random_table(1, 600, 40), residual=residual)
+        total = " + ".join(f"`{name}`" for name in fit.components.index[fit.structure.is_variance])
+        return np.vstack([table[["lower", "upper"]] for table in (fit.intervals(level=0.99), fit.derived(total))])
+
+    exact = limits()
+    monkeypatch.setattr("varsplit.model.fast.MOST_CROSSED_FOR_NEWTON", -1)
+    monkeypatch.setattr("varsplit.model.plain.MOST_WORK_FOR_NEWTON", -1)
+    assert_allclose(limits(), exact, rtol=1e-4, atol=1e-6, equal_nan=False)
+
+
+def test_limits_in_a_large_crossed_study_are_those_of_its_mean_squares():
+    """With one row in each cell, REML is the likelihood of three independent mean squares."""
+    rng, table = np.random.default_rng(0), vs.crossed(a=320, b=310)
+    y = rng.normal(size=(320, 1)) + rng.normal(size=310) + rng.normal(size=(320, 310))
+    fit = vs.fit("y ~ (1 | a) + (1 | b)", table.assign(y=y.ravel()))
+    residual = np.square(y - y.mean(0) - y.mean(1, keepdims=True) + y.mean()).sum() / (319 * 309)
+    for limit in fit.intervals().loc["b", ["lower", "upper"]]:
+        ratio = 320 * y.mean(0).var(ddof=1) / (residual + 320 * limit)  # σ² is all but known
+        assert 309 * (ratio - 1 - np.log(ratio)) == pytest.approx(CUT, rel=1e-4)

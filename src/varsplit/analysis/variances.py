@@ -25,6 +25,7 @@ class Variances:
     def __init__(self, estimates: Estimates) -> None:
         self._estimates = estimates
         self._names, self._theta = estimates.structure.names, estimates.theta[0]
+        self._profiled: dict[float, tuple[Floats, Floats]] = {}
 
     @cached_property
     def anova(self) -> tuple[MeanSquares, Floats]:
@@ -46,6 +47,12 @@ class Variances:
             raise ConvergenceError('The REML fit that this needs did not converge. Try `intervals("wald")`.')
         return maximum
 
+    def _profile_intervals(self, level: float) -> tuple[Floats, Floats]:
+        """They cost many fits, and a table and a figure often want the same ones."""
+        if level not in self._profiled:
+            self._profiled[level] = intervals.profile_intervals(self._maximum, level)
+        return self._profiled[level]
+
     def _balanced_anova(self) -> tuple[MeanSquares, Floats]:
         table, mean_squares = self.anova
         classical.require_balance(table, self._estimates.likelihood)
@@ -55,7 +62,7 @@ class Variances:
         require_choice("interval method", method, intervals.INTERVAL_METHODS)
         columns = {"variance": self._theta}
         if method == "profile":
-            lower, upper = intervals.profile_intervals(self._maximum, level)
+            lower, upper = self._profile_intervals(level)
         elif method == "wald":
             columns["se"] = intervals.standard_errors(self._estimates, np.eye(len(self._theta)))
             lower, upper = _wald(self._theta, columns["se"], level)

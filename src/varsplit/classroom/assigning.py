@@ -22,7 +22,7 @@ VARIANTS = 24
 MOST_VARIANTS = 500
 VERSIONS = 4
 # Without dependencies pip replaces nothing. These are what an assignment needs beyond the usual scientific packages.
-INSTALL = "%pip install --no-deps formulaic interface-meta lazy-loader narwhals wrapt"
+INSTALL = "%pip install --no-deps formulaic interface-meta lazy-loader narwhals threadpoolctl wrapt"
 ALSO_NEEDED = "You also need numpy, pandas, scipy, matplotlib and statsmodels, which Colab and Anaconda have."
 
 

@@ -1,13 +1,21 @@
 """Factoring and inverting whole matrices."""
 
+from functools import cache
+
 import numpy as np
 from scipy.linalg import lapack
+from threadpoolctl import ThreadpoolController
 
 from varsplit.model.arrays import Floats
 
 RIDGE = 1e-14  # added to a unit diagonal, so that a matrix which is singular to round-off can still be solved
 ALIASED = 1e-10  # a column with only this share of its length left, after the earlier ones, is a combination of them
 MOST_ROWS_TOGETHER = 60  # larger matrices are quicker one at a time, by Cholesky's method
+# NumPy and SciPy each bring threads of their own, which fight for the cores when the two take turns. That can treble
+# the time of a fit. So SciPy gets its threads only for a matrix with more rows than this, where they repay it.
+MOST_ROWS_UNTHREADED = 2_000
+
+_thread_pools = cache(ThreadpoolController)
 
 
 def triangle_of(columns: Floats) -> Floats:
@@ -19,7 +27,8 @@ def invert_positive(matrices: Floats) -> tuple[Floats, Floats]:
     """Inverses and log-determinants of symmetric matrices. One that is not positive definite gives NaN."""
     size = matrices.shape[-1]
     if size > MOST_ROWS_TOGETHER:
-        inverses, logs = zip(*(_invert_large(matrix) for matrix in matrices), strict=True)
+        with _thread_pools().limit(limits=1 if size <= MOST_ROWS_UNTHREADED else None):
+            inverses, logs = zip(*(_invert_large(matrix) for matrix in matrices), strict=True)
         return inverses[0][None] if len(inverses) == 1 else np.array(inverses), np.array(logs)
     root = np.sqrt(np.diagonal(matrices, axis1=-2, axis2=-1))
     scale = root[:, :, None] * root[:, None, :]

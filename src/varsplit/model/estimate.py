@@ -9,7 +9,7 @@ from varsplit.model.arrays import Floats, Ints, Mask
 from varsplit.model.fast import FastLikelihood
 from varsplit.model.likelihood import Likelihood, Point, Responses
 from varsplit.model.plain import PlainLikelihood
-from varsplit.model.search import Summit, maximise
+from varsplit.model.search import Summit, foothold, maximise
 from varsplit.model.starts import first_start, other_starts
 from varsplit.model.structure import Structure
 from varsplit.model.vanishing import is_lost, plain_if_needed
@@ -77,7 +77,7 @@ def estimate(structure: Structure, responses: Floats, method: str = "reml") -> E
 def estimate_reduced(likelihood: Likelihood, responses: Responses, method: str) -> Estimates:
     def climb(start: Floats, chosen: Responses, to_beat: Floats | None = None) -> Summit:
         def evaluate(theta: Floats, rows: Ints) -> Point:
-            return likelihood.evaluate(theta, chosen.take(rows), method, likelihood.newton_is_cheap)
+            return foothold(likelihood, theta, chosen.take(rows), method, likelihood.newton_is_cheap)
 
         return maximise(likelihood.structure.covariance, evaluate, start, likelihood.newton_is_cheap, to_beat)
 

@@ -13,13 +13,15 @@ from varsplit.model.covariance import Covariance
 from varsplit.model.dense import solve_scaled
 from varsplit.model.estimate import Estimates
 from varsplit.model.likelihood import Point
-from varsplit.model.search import maximise
+from varsplit.model.search import MOST_EVALUATIONS, foothold, maximise
 from varsplit.model.steps import vanished
 
 # Of the spring, relative to the likelihood's own curvature. A stiff one needs the fewest rounds, but it can trap the
 # search against the curved boundary of a covariance matrix, and then a softer one is tried.
 STIFFNESSES = (1e4, 1e2, 3)
 MOST_ROUNDS = 60
+# Far out along a factor with few levels, the average information is a poor guide. The exact one then takes over.
+MOST_AVERAGE_STEPS = 15
 ROOT_TOLERANCE = 2e-3  # on the root of the deviance; one more step of Newton's method, on paper, squares it
 DEVIANCE_TOLERANCE = 1e-3  # likewise, for the deviance at a given value
 LONGEST_MOVE = 10  # in one round, as a multiple of the Wald margin
@@ -87,16 +89,18 @@ class Profiler:
 
     def move(self, moving: Ints, targets: Floats) -> None:
         """Pull some of the profiles towards new values."""
-        for stiffness in STIFFNESSES:
-            self._pull(moving, targets, stiffness)
+        tries = [(stiffness, True) for stiffness in STIFFNESSES]
+        if not self._estimates.likelihood.newton_is_cheap:
+            tries.insert(0, (STIFFNESSES[0], False))
+        for stiffness, exact in tries:
+            self._pull(moving, targets, stiffness, exact)
             stuck = ~self.converged[moving]
             if not stuck.any():
                 return
             moving, targets = moving[stuck], targets[stuck]
 
-    def _pull(self, moving: Ints, targets: Floats, stiffness: float) -> None:
+    def _pull(self, moving: Ints, targets: Floats, stiffness: float, exact: bool) -> None:
         estimates, quantities, runs = self._estimates, self._quantities.take(moving), self._runs[moving]
-        exact = estimates.likelihood.newton_is_cheap
         normal = quantities.top - targets[:, None] * quantities.bottom
         mu = stiffness / variance_of(normal, self._information[moving])
         # Aim past the target by as much as the spring gave way last time.
@@ -105,7 +109,7 @@ class Profiler:
         spring = mu[:, None, None] * normal[:, :, None] * normal[:, None, :]
 
         def evaluate(theta: Floats, rows: Ints) -> Point:
-            point = estimates.likelihood.evaluate(theta, estimates.responses.take(runs[rows]), estimates.method, exact)
+            point = foothold(estimates.likelihood, theta, estimates.responses.take(runs[rows]), estimates.method, exact)
             stretch = np.vecdot(normal[rows], theta) - offset[rows]
             return replace(
                 point,
@@ -115,7 +119,8 @@ class Profiler:
                 expected=point.expected + spring[rows],
             )
 
-        summit = maximise(estimates.structure.covariance, evaluate, self._theta[moving], exact)
+        patience = MOST_EVALUATIONS if exact else MOST_AVERAGE_STEPS
+        summit = maximise(estimates.structure.covariance, evaluate, self._theta[moving], exact, patience=patience)
         point, arrived = summit.point, summit.converged
         stretch, done = np.vecdot(normal, point.theta) - offset, moving[arrived]
         deviance = 2 * (estimates.loglik[runs] - point.loglik) - mu * stretch**2

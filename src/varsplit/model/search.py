@@ -1,14 +1,14 @@
 """Climbing the likelihood of many responses at once, each at its own pace (chapters 5 and 7)."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from varsplit.model.arrays import Floats, Ints, Mask
 from varsplit.model.covariance import Covariance
-from varsplit.model.likelihood import Point
-from varsplit.model.steps import Coordinates, newton_step, project
+from varsplit.model.likelihood import Likelihood, Point, Responses
+from varsplit.model.steps import Coordinates, newton_step, project, steadied
 
 MOST_EVALUATIONS = 200
 NEWTON_TOLERANCE = 2e-8  # on the next step, relative to θ
@@ -34,14 +34,24 @@ class Summit:
         return [(theta[at[0]], float(loglik[at[0]])) for theta, loglik, at in places if len(at)]
 
 
+def foothold(likelihood: Likelihood, theta: Floats, responses: Responses, method: str, exact: bool) -> Point:
+    """The likelihood as a search needs it: with the `exact` information, or else a stand-in for it."""
+    point = likelihood.evaluate(theta, responses, method, exact)
+    if exact:
+        return point
+    with np.errstate(all="ignore"):
+        return replace(point, average=steadied(likelihood.structure.covariance, point))
+
+
 def maximise(
     covariance: Covariance,
     evaluate: Callable[[Floats, Ints], Point],
     start: Floats,
     exact: bool,
     to_beat: Floats | None = None,
+    patience: int = MOST_EVALUATIONS,
 ) -> Summit:
-    """Maximise from each row of `start`. `evaluate(theta, rows)` gives the likelihood of those responses.
+    """Maximise from each row of `start`. `evaluate(theta, rows)` gives the `foothold` of those responses.
 
     Without `exact`, the steps use the average information. A search gives up if it levels out below `to_beat`.
     """
@@ -51,7 +61,7 @@ def maximise(
     step, share, gain = np.zeros_like(start), np.ones(count), np.full(count, np.inf)
     converged, running = np.zeros(count, dtype=bool), _is_finite(best)
     accepted, steps = running.copy(), list[tuple[Ints, Floats, Floats]]()
-    for evaluation in range(MOST_EVALUATIONS):
+    for evaluation in range(patience):
         if accepted.any():
             moved, point = rows[accepted], trial if accepted.all() else trial.take(accepted)
             if point is not best:

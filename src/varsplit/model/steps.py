@@ -114,7 +114,7 @@ def _steepest_among(null: Mask, vectors: Floats, score: Floats) -> Floats:
 def newton_step(axes: Coordinates, point: Point, exact: bool, first: bool) -> tuple[Floats, Floats, Floats]:
     """The step in θ, twice the gain that it promises, and its size relative to θ."""
     covariance = axes.covariance
-    curvature = _exact_curvature(axes, point, first) if exact else _average_curvature(axes, point)
+    curvature = _exact_curvature(axes, point, first) if exact else axes.curvature(point.average)
     scale = _scale(curvature)
     lowest = (covariance.lower - axes.position) * np.where(covariance.may_be_zero, 1, OPEN_SHARE)
     highest = (covariance.upper - axes.position) * OPEN_SHARE
@@ -157,15 +157,14 @@ def _exact_curvature(axes: Coordinates, point: Point, first: bool) -> Floats:
     return np.where(near, np.where(concave, observed, expected / FLAT_STRETCH), expected)
 
 
-def _average_curvature(axes: Coordinates, point: Point) -> Floats:
+def steadied(covariance: Covariance, point: Point) -> Floats:
     """The average information grows with the data's quadratic forms. Undoing that gives nearly Fisher's step."""
-    covariance = axes.covariance
     # The forms are positive only where D is, and a correlated residual's are not.
     positive = covariance.is_variance & (covariance.may_be_zero | (covariance.residual.unit is None))
     ratio = np.where(positive, point.traces / np.maximum(2 * point.score + point.traces, TINY), 1)
     # Near a maximum on the boundary the ratio need not be 1, and the plain average is the better guide.
     root = np.sqrt(np.where(covariance.has_slopes & (np.abs(np.log(ratio)) < NEAR_RATIO), 1, ratio))
-    return axes.curvature(point.average * root[:, :, None] * root[:, None, :])
+    return point.average * root[:, :, None] * root[:, None, :]
 
 
 def _scale(matrix: Floats) -> Floats:
