@@ -1,13 +1,13 @@
 """How results print, as text and as HTML."""
 
-import html
 import math
-import re
 import textwrap
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 import pandas as pd
+
+from varsplit.phrases import sentence_html
 
 TEXT_WIDTH = 100
 MOST_ROWS = 60
@@ -57,20 +57,6 @@ def p_value(p: float) -> str:
     return "<0.0001" if p < 0.0001 else f"{p:.4f}"
 
 
-def counted(count: int, noun: str) -> str:
-    """`1 row`, `2 rows`."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def listed(names: Iterable[object], most: int | None = None) -> str:
-    """Names in backticks, joined as in a sentence. Of more than `most`, the last are only counted."""
-    shown = [f"`{name}`" for name in names]
-    if most is not None and len(shown) > most:
-        shown[most - 1 :] = [f"{len(shown) - most + 1:,} more"]
-    *first, last = shown
-    return f"{', '.join(first)} and {last}" if first else last
-
-
 def weighted_sum(
     weights: Iterable[float], names: Iterable[str], digits: int, times: str = " × ", minus: str = "−"
 ) -> str:
@@ -95,11 +81,6 @@ def as_text(blocks: Sequence[str | pd.DataFrame]) -> str:
         for block in blocks
         if len(block)
     )
-
-
-def sentence_html(text: str) -> str:
-    """Text escaped for HTML, with what stands in backticks set as code."""
-    return re.sub(r"`([^`]+)`", r"<code>\1</code>", html.escape(text))
 
 
 def as_html(blocks: Sequence[str | pd.DataFrame]) -> str:

@@ -9,8 +9,9 @@ from functools import cached_property
 import numpy as np
 import pytest
 
-from varsplit.display import counted, figure, percent
+from varsplit.display import figure, percent
 from varsplit.explorers.kit.translation import to_javascript
+from varsplit.phrases import counted
 
 
 def formats(x):

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from varsplit.display import listed
 from varsplit.errors import ConvergenceError, DataError, VarsplitError
 from varsplit.model.description import group_noun
 from varsplit.model.estimate import Estimates
 from varsplit.model.vanishing import is_displaced
+from varsplit.phrases import listed
 
 VANISHING = 1e-8  # a residual variance with this share of the largest variance was on its way to zero
 NEARLY_SINGULAR = 1e-4  # and so was an eigenvalue of a unit's correlation matrix, if it is below this

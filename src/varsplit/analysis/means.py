@@ -17,9 +17,10 @@ from varsplit.analysis.notes import blank_notes, method_note, nesting_notes
 from varsplit.analysis.scales import scale_note, transformation_for
 from varsplit.analysis.trends import DEGREES, polynomial_weights, scores_of
 from varsplit.analysis.tukey import tukey
-from varsplit.display import Table, listed
+from varsplit.display import Table
 from varsplit.errors import VarsplitError
 from varsplit.model.arrays import Floats, Ints
+from varsplit.phrases import listed
 
 MOST_LETTERED = 300
 ROUND_OFF = 1e-9  # in the sum of a contrast's weights, relative to their size

@@ -5,7 +5,7 @@ import numpy as np
 from varsplit.analysis.hypotheses import held_covariates, meeting_at_zero
 from varsplit.analysis.inference import DDF_NAMES, FTest, Inference
 from varsplit.analysis.nesting import Nesting
-from varsplit.display import listed, rough
+from varsplit.display import rough
 from varsplit.model.correlations import Decay
 from varsplit.model.description import group_noun
 from varsplit.model.estimate import Estimates
@@ -14,6 +14,7 @@ from varsplit.model.formula import quote
 from varsplit.model.steps import vanished
 from varsplit.model.structure import Structure
 from varsplit.model.table import Numbers
+from varsplit.phrases import listed
 
 
 def boundary_notes(estimates: Estimates) -> list[str]:
@@ -47,9 +48,9 @@ def boundary_notes(estimates: Estimates) -> list[str]:
         )
     if (gone := vanished(structure.covariance, estimates.point)[0]).any():
         notes.append(
-            f"The estimate of {listed(np.array(structure.names)[gone])} is zero in all but round-off: the random terms "
-            "have so many effects that they can account for those rows by themselves. The true variance may well be "
-            "positive. More rows in each group would show it."
+            f"The estimate of {listed(np.array(structure.names)[gone])} stands for zero, which the search only nears: "
+            "the random terms have so many effects that they can account for those rows by themselves. The true "
+            "variance may well be positive. More rows in each group would show it."
         )
     return notes
 

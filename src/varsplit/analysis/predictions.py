@@ -11,7 +11,7 @@ from varsplit.analysis.inference import Inference
 from varsplit.analysis.linear import NO_GAP, Columns, t_limits
 from varsplit.analysis.prediction_error import PredictionErrors, cross_products
 from varsplit.analysis.scales import scale_note, transformation_for
-from varsplit.display import Table, counted
+from varsplit.display import Table
 from varsplit.errors import DataError, suggest
 from varsplit.model.arrays import Floats, Ints, Mask
 from varsplit.model.coding import CodedTerm, code_terms
@@ -19,6 +19,7 @@ from varsplit.model.formula import Variable
 from varsplit.model.labels import Labels, combine, one_row_each
 from varsplit.model.structure import Structure
 from varsplit.model.table import Numbers, UsedTable, as_numbers, column_of
+from varsplit.phrases import counted
 
 INTERVALS = {"mean": "the row's expected value", "observation": "one new, independent measurement"}
 STEP = 1e-5  # in each parameter, relative to its standard error, for the derivatives behind the df

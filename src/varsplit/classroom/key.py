@@ -4,7 +4,7 @@ import itertools
 import json
 import math
 import secrets
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -164,18 +164,22 @@ def read_notebook_key(folder: Path) -> Key:
 
 def draw_key(name: str, chosen: Sequence[tuple[Exercise, float]], variants: int | None) -> Key:
     """Draw this many variants of each exercise, or with None take the book's numbers."""
+    from tqdm import tqdm
+
     items = []
-    for exercise, points in chosen:
-        try:
-            items += _draw_items(exercise, points, variants)
-        except VarsplitError as error:
-            raise VarsplitError(f"`{exercise.name}` cannot be assigned. {error}") from error
+    # A project for a large class takes most of a minute. The bar shows only in a terminal, and only after a while.
+    with tqdm(total=len(chosen) * (variants or 1), unit=" variants", delay=2, leave=False, disable=None) as bar:
+        for exercise, points in chosen:
+            try:
+                items += _draw_items(exercise, points, variants, bar.update)
+            except VarsplitError as error:
+                raise VarsplitError(f"`{exercise.name}` cannot be assigned. {error}") from error
     return Key(name, f"{name} {secrets.token_hex(4)}", items)
 
 
-def _draw_items(exercise: Exercise, points: float, variants: int | None) -> list[Item]:
+def _draw_items(exercise: Exercise, points: float, variants: int | None, tick: Callable[[], object]) -> list[Item]:
     if variants:
-        drawn = _fresh_variants(exercise, variants)
+        drawn = _fresh_variants(exercise, variants, tick)
     else:
         drawn = [exercise.variant()]
         if clash := drawn[0].clash():  # the other variants are drawn again until they are fair
@@ -195,7 +199,7 @@ def _item(drawn: Sequence[Variant], points: float) -> Item:
     return item
 
 
-def _fresh_variants(exercise: Exercise, count: int) -> list[Variant]:
+def _fresh_variants(exercise: Exercise, count: int, tick: Callable[[], object]) -> list[Variant]:
     """Distinct variants from secret seeds. Those of the book and of practice serve only where others run out."""
     book, *practised = public_signatures(exercise)
     seen, fresh, misses = {book, *practised}, list[Variant](), 0
@@ -206,6 +210,7 @@ def _fresh_variants(exercise: Exercise, count: int) -> list[Variant]:
             if not drawn.clash():
                 fresh.append(drawn)
                 misses = 0
+                tick()
     spare = list({signature: number for number, signature in enumerate(practised, 1) if signature != book}.values())
     secrets.SystemRandom().shuffle(spare)
     return [*fresh, *map(exercise.variant, spare[: count - len(fresh)])] or [exercise.variant(1)]

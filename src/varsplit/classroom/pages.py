@@ -19,7 +19,7 @@ from varsplit.classroom.notebooks import text_notebook
 from varsplit.classroom.sheets import format_mark
 from varsplit.classroom.storage import digest, safe_name
 from varsplit.classroom.tables import notes
-from varsplit.display import sentence_html
+from varsplit.phrases import sentence_html
 from varsplit.practice import Question, Verdict
 
 MOST_BARS = 12

@@ -93,7 +93,8 @@ def read_answers(notebook: list[Cell], assignment: str, handouts: Mapping[str, H
         for cell in (cell for cell in section if cell.is_code):
             cell.records = [record for record in cell.records if record.assignment == assignment]
             records += cell.records
-            for exercise in {*RECORD_CALL.findall(cell.source), *(record.exercise for record in cell.records)}:
+            calls = RECORD_CALL.findall(cell.source) if ".record(" in cell.source else []  # a set-up cell can be long
+            for exercise in {*calls, *(record.exercise for record in cell.records)}:
                 by_exercise[exercise].append(cell)
                 exercises.add(exercise)
         for exercise in exercises & handouts.keys():

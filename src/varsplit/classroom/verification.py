@@ -12,8 +12,9 @@ from varsplit.classroom.numbering import is_unlisted, labels
 from varsplit.classroom.reader import START_CALL, Handout, Reading, State, read_answers
 from varsplit.classroom.records import require_format, unpack
 from varsplit.classroom.uploads import file_upload
-from varsplit.display import Printable, counted
+from varsplit.display import Printable
 from varsplit.errors import VarsplitError
+from varsplit.phrases import counted
 from varsplit.practice import Question
 
 UNLISTED = "Your ID is not on the class list, so you have spare numbers. Check it, unless you joined the class late."

@@ -1,9 +1,6 @@
 """`varsplit analyze`: a researcher's file in, a summary and a report out."""
 
 import argparse
-import atexit
-import gc
-import io
 import json
 import re
 import shlex
@@ -69,20 +66,9 @@ def register(commands: argparse._SubParsersAction) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    gc.disable()  # the imports and the cells leave no garbage, and searching them for it takes a tenth of the time
-    atexit.register(gc.freeze)  # and so does the last search, as Python exits
-    try:
-        _run(arguments)
-    finally:
-        gc.enable()
-
-
-def _run(arguments: argparse.Namespace) -> None:
     from varsplit.design.questions import AmbiguousDesign
     from varsplit.report.analyzing import analyze
 
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # a label that the terminal cannot show must not stop the report
     output = {"out": arguments.out, "json": arguments.json}
     options = {name: value for name, value in vars(arguments).items() if name not in ("file", "run", *output)}
     try:

@@ -1,6 +1,8 @@
 """The entry point of the `varsplit` command."""
 
 import argparse
+import atexit
+import gc
 import io
 import sys
 from collections.abc import Sequence
@@ -24,6 +26,9 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if argv is None:  # a process of its own
+        gc.set_threshold(200_000)  # imports leave no garbage, and searching them for it takes a tenth of the time
+        atexit.register(gc.freeze)  # and so does the last search, as Python exits
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # a pipe on Windows has a code page without Greek letters
             stream.reconfigure(encoding="utf-8", errors="replace")

@@ -11,8 +11,8 @@ from varsplit.course.boxes import BOXES, SLIDE_MARKS
 from varsplit.course.edition import chapter_number
 from varsplit.course.markup import Directive, Span, blocks, spans
 from varsplit.course.references import References, linked_page
-from varsplit.display import sentence_html
 from varsplit.errors import VarsplitError, suggest
+from varsplit.phrases import sentence_html
 from varsplit.practice.feedback import BOX
 
 EXERCISES = (

@@ -14,8 +14,9 @@ from varsplit.design.allocation import Counts, ForPower, NestedComparison, Withi
 from varsplit.design.f_power import critical_value, require_alpha, require_power
 from varsplit.design.layouts import nested
 from varsplit.design.plan import MOST_UNITS, Levels, Plan, amount, plan_of
-from varsplit.display import Table, counted
+from varsplit.display import Table
 from varsplit.errors import LimitError, VarsplitError
+from varsplit.phrases import counted
 
 if TYPE_CHECKING:
     from varsplit.design.study import Study

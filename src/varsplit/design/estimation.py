@@ -14,8 +14,9 @@ from varsplit.design.layouts import nested, require_room
 from varsplit.design.mixtures import Aim, Search
 from varsplit.design.plan import Levels, Plan, amount, plan_of
 from varsplit.design.shapes import Ledger, Shape
-from varsplit.display import Table, listed, percent
+from varsplit.display import Table, percent
 from varsplit.errors import LimitError, VarsplitError, require_choice
+from varsplit.phrases import listed
 
 if TYPE_CHECKING:
     from varsplit.design.study import Study

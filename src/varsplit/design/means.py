@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from varsplit.arguments import finite, finite_array
-from varsplit.display import listed
 from varsplit.errors import VarsplitError
 from varsplit.model.structure import Structure
+from varsplit.phrases import listed
 
 TYPED, ROUND_OFF = 1e-6, 1e-10  # how far the formula may miss the means: as shares of their range, and of their size
 

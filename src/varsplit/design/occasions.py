@@ -8,10 +8,10 @@ from scipy import special
 
 from varsplit.design.partitions import ROWS, Factor, Partitions, joined
 from varsplit.design.roles import Roles
-from varsplit.display import listed
 from varsplit.errors import DataError
 from varsplit.model.arrays import Floats
 from varsplit.model.labels import combine
+from varsplit.phrases import listed
 
 
 def one_row_at_each_time(roles: Roles, table: pd.DataFrame) -> tuple[Roles, pd.DataFrame]:

@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from varsplit.arguments import named_numbers, positive, whole
-from varsplit.display import Table, as_html, as_text, listed
+from varsplit.display import Table, as_html, as_text
 from varsplit.errors import LimitError, VarsplitError, require_choice
 from varsplit.model.formula import quote
+from varsplit.phrases import listed
 
 if TYPE_CHECKING:
     from varsplit.design.study import Study

@@ -16,10 +16,10 @@ from varsplit.design.occasions import p_neighbours
 from varsplit.design.partitions import ROWS, Factor, Partitions, joined, subsets
 from varsplit.design.roles import Roles
 from varsplit.design.strata import Arrangement, Strata
-from varsplit.display import listed, p_value
+from varsplit.display import p_value
 from varsplit.errors import DataError, LimitError
 from varsplit.model.arrays import Floats
-from varsplit.plurals import plural
+from varsplit.phrases import listed, plural
 
 LEVEL = 0.01  # how often rule 4 stops a study that was rightly described, over all its checks
 

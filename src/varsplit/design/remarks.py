@@ -7,9 +7,8 @@ import numpy as np
 
 from varsplit.design.partitions import ROWS, Factor, joined, subsets
 from varsplit.design.strata import Strata
-from varsplit.display import listed
 from varsplit.errors import DataError, SeparationError
-from varsplit.plurals import plural
+from varsplit.phrases import listed, plural
 
 
 def require_variation(strata: Strata) -> None:

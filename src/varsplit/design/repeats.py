@@ -70,7 +70,8 @@ def repeat(likelihood: Likelihood, theta: Floats, term: str, means: Floats, fits
     batch, parts = max(1, BATCH_ENTRIES // likelihood.entries), []
     for runs in np.diff([*range(0, fits, batch), fits]):
         responses = likelihood.reduce(population.draw(rng, runs))
-        inference = Inference(estimate_reduced(likelihood, responses, "reml"), "kenward-roger")
+        # A survey would take most of the time, and changes too few fits to move the power.
+        inference = Inference(estimate_reduced(likelihood, responses, "reml", thorough=False), "kenward-roger")
         known = likelihood.evaluate(np.repeat(nominal, runs, axis=0), responses, "reml", exact=False)
         test, estimated = inference.f_test(L, term), inference.beta @ L.T
         # F is a quadratic form in the estimated effect. Kenward and Roger's scaling of it is read from the test.

@@ -14,10 +14,11 @@ from varsplit.analysis.methods import METHOD_NAMES
 from varsplit.arguments import probability, whole
 from varsplit.design.f_power import require_alpha
 from varsplit.design.runs import Runs
-from varsplit.display import Printable, Table, counted
+from varsplit.display import Printable, Table
 from varsplit.errors import VarsplitError, require_choice
 from varsplit.model.profile import profile_deviance, variances_of
 from varsplit.model.structure import Structure
+from varsplit.phrases import counted
 
 
 def simulate(runs: Runs, ddf: str | None, alpha: float) -> "Simulation":

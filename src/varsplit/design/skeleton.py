@@ -13,10 +13,10 @@ from varsplit.design.partitions import ROWS, Factor, Partitions
 from varsplit.design.questions import require_one_reading
 from varsplit.design.roles import Names, Roles
 from varsplit.design.strata import Strata
-from varsplit.display import Printable, Table, as_html, as_text, listed, rough
+from varsplit.display import Printable, Table, as_html, as_text, rough
 from varsplit.errors import DataError, suggest
 from varsplit.model.formula import quote
-from varsplit.plurals import plural
+from varsplit.phrases import listed, plural
 
 ERROR = "error"
 

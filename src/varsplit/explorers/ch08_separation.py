@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from ..display import counted
+from ..phrases import counted
 from .kit import (
     COLORS,
     DASH,

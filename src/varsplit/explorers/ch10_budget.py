@@ -6,8 +6,8 @@ from functools import cached_property
 
 from ..design.allocation import Counts, ForPower, NestedComparison, WithinBudget, search
 from ..design.plan import MOST_UNITS, amount
-from ..display import counted
 from ..errors import VarsplitError
+from ..phrases import counted
 from .kit import (
     COLORS,
     DASH,

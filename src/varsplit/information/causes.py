@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from varsplit.display import listed, weighted_sum
+from varsplit.display import weighted_sum
 from varsplit.model.arrays import Floats, Mask
 from varsplit.model.description import factors_above, group_noun, own_column
 from varsplit.model.labels import combine, constant_within
 from varsplit.model.random_terms import RandomTerm
 from varsplit.model.residual import RESIDUAL
 from varsplit.model.structure import Structure
-from varsplit.plurals import plural
+from varsplit.phrases import listed, plural
 
 MOST_NAMED = 4
 

@@ -9,12 +9,12 @@ from numpy.typing import ArrayLike
 from scipy import linalg
 
 from varsplit.arguments import finite_array, named_numbers, whole
-from varsplit.display import counted
 from varsplit.errors import LimitError, VarsplitError, suggest
 from varsplit.information.diagnosis import Diagnosis
 from varsplit.information.fisher import covariance_root, replicated, trace_information, whitened_basis
 from varsplit.information.precision import Precision
 from varsplit.information.verdict import DesignVerdict, Parameter
+from varsplit.phrases import counted
 
 MOST_MEASUREMENTS = 2_000
 FIRST_STEP, SHORTEST_STEP = 1e-3, 1e-12  # for a numerical derivative, as shares of the parameter's value

@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from varsplit.display import Printable, listed
+from varsplit.display import Printable
 from varsplit.errors import VarsplitError, require_choice
 from varsplit.information.appraisal import Appraisal
 from varsplit.information.precision import Precision, unit_diagonal
 from varsplit.information.verdict import DesignVerdict, relative_se
 from varsplit.model.structure import Structure
+from varsplit.phrases import listed
 
 SCALES = {"variance": "variance", "sd": "sd", "log": "log_variance"}
 

@@ -5,9 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from varsplit.display import listed, percent, rough, weighted_sum
+from varsplit.display import percent, rough, weighted_sum
 from varsplit.information.fisher import replicated
 from varsplit.information.precision import Precision, echelon
+from varsplit.phrases import listed
 
 # A grade needs every relative standard error to be within its first figure. No study can do that for a variance at or
 # near zero, so that one passes if its value plus two standard errors is within the second, as a share of the residual.

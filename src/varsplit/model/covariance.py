@@ -13,11 +13,11 @@ from numbers import Real
 import numpy as np
 import pandas as pd
 
-from varsplit.display import listed
 from varsplit.errors import LimitError, VarsplitError, suggest
 from varsplit.model.arrays import Floats, Ints, Mask
 from varsplit.model.random_terms import RandomTerm, as_matrix, entries, parameter_map
 from varsplit.model.residual import Pairs, Residual
+from varsplit.phrases import listed
 
 MOST_DENSE_ROWS = 3_000
 MOST_DENSE_ENTRIES = 250_000_000  # in all the whole derivatives together: 2 GB

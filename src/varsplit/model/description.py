@@ -4,11 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from varsplit.display import counted, listed
 from varsplit.model.fixed import FixedPart
 from varsplit.model.labels import combine, constant_within
 from varsplit.model.random_terms import RandomTerm
-from varsplit.plurals import plural
+from varsplit.phrases import counted, listed, plural
 
 
 def own_column(term: RandomTerm, terms: Sequence[RandomTerm], fixed: FixedPart) -> str | None:

@@ -74,7 +74,9 @@ def estimate(structure: Structure, responses: Floats, method: str = "reml") -> E
     return estimates
 
 
-def estimate_reduced(likelihood: Likelihood, responses: Responses, method: str) -> Estimates:
+def estimate_reduced(likelihood: Likelihood, responses: Responses, method: str, thorough: bool = True) -> Estimates:
+    """Unless it is `thorough`, a small study is not surveyed for a higher summit."""
+
     def climb(start: Floats, chosen: Responses, to_beat: Floats | None = None) -> Summit:
         def evaluate(theta: Floats, rows: Ints) -> Point:
             return foothold(likelihood, theta, chosen.take(rows), method, likelihood.newton_is_cheap)
@@ -83,7 +85,7 @@ def estimate_reduced(likelihood: Likelihood, responses: Responses, method: str) 
 
     summit = climb(first_start(likelihood, responses), responses)
     point, converged, path = summit.point, summit.converged, summit.path(0)
-    rows, starts = other_starts(likelihood, responses, method, point, converged)
+    rows, starts = other_starts(likelihood, responses, method, point, converged, thorough)
     if len(rows):
         to_beat = np.nan_to_num(point.loglik[rows], nan=-np.inf) + np.where(converged[rows], SAME_HEIGHT, -SAME_HEIGHT)
         second = climb(starts, responses.take(rows), to_beat)

@@ -13,7 +13,6 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from varsplit.display import listed
 from varsplit.errors import LimitError
 from varsplit.model.arrays import Floats, Ints
 from varsplit.model.covariance import Blocks, Covariance
@@ -22,6 +21,7 @@ from varsplit.model.labels import combine, one_row_each
 from varsplit.model.random_terms import RandomTerm
 from varsplit.model.residual import MOST_BLOCK_ROWS
 from varsplit.model.table import Numbers
+from varsplit.phrases import listed
 
 MOST_ENTRIES = 50_000_000  # in the derivatives of all the patterns; a step holds about five arrays of that size
 # Patterns share a stack while padding adds no more than this share, or than NumPy's overhead for another stack costs.

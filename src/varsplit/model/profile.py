@@ -13,7 +13,7 @@ from varsplit.model.covariance import Covariance
 from varsplit.model.dense import solve_scaled
 from varsplit.model.estimate import Estimates
 from varsplit.model.likelihood import Point
-from varsplit.model.search import MOST_EVALUATIONS, foothold, maximise
+from varsplit.model.search import foothold, maximise
 from varsplit.model.steps import vanished
 
 # Of the spring, relative to the likelihood's own curvature. A stiff one needs the fewest rounds, but it can trap the
@@ -119,7 +119,7 @@ class Profiler:
                 expected=point.expected + spring[rows],
             )
 
-        patience = MOST_EVALUATIONS if exact else MOST_AVERAGE_STEPS
+        patience = None if exact else MOST_AVERAGE_STEPS
         summit = maximise(estimates.structure.covariance, evaluate, self._theta[moving], exact, patience=patience)
         point, arrived = summit.point, summit.converged
         stretch, done = np.vecdot(normal, point.theta) - offset, moving[arrived]

@@ -12,13 +12,13 @@ from itertools import groupby
 import numpy as np
 from scipy import sparse
 
-from varsplit.display import listed
 from varsplit.errors import LimitError
 from varsplit.model.arrays import Floats, Ints
 from varsplit.model.labels import group_sums, incidence
 from varsplit.model.random_terms import SPANNED, RandomTerm, patterns
 from varsplit.model.stacks import Columns, Parents, gram
 from varsplit.model.structure import Structure
+from varsplit.phrases import listed
 
 MOST_NAMED = 6
 MOST_CROSSED_EFFECTS = 12_000

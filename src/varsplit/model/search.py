@@ -49,11 +49,12 @@ def maximise(
     start: Floats,
     exact: bool,
     to_beat: Floats | None = None,
-    patience: int = MOST_EVALUATIONS,
+    patience: int | None = None,
 ) -> Summit:
     """Maximise from each row of `start`. `evaluate(theta, rows)` gives the `foothold` of those responses.
 
-    Without `exact`, the steps use the average information. A search gives up if it levels out below `to_beat`.
+    Without `exact`, the steps use the average information. A search gives up if it levels out below `to_beat`,
+    or after `patience` evaluations.
     """
     count = len(start)
     rows = np.arange(count)
@@ -61,7 +62,7 @@ def maximise(
     step, share, gain = np.zeros_like(start), np.ones(count), np.full(count, np.inf)
     converged, running = np.zeros(count, dtype=bool), _is_finite(best)
     accepted, steps = running.copy(), list[tuple[Ints, Floats, Floats]]()
-    for evaluation in range(patience):
+    for evaluation in range(patience or MOST_EVALUATIONS):
         if accepted.any():
             moved, point = rows[accepted], trial if accepted.all() else trial.take(accepted)
             if point is not best:

@@ -37,15 +37,15 @@ def first_start(likelihood: Likelihood, responses: Responses) -> Floats:
 
 
 def other_starts(
-    likelihood: Likelihood, responses: Responses, method: str, found: Point, converged: Mask
+    likelihood: Likelihood, responses: Responses, method: str, found: Point, converged: Mask, thorough: bool
 ) -> tuple[Ints, Floats]:
     """The responses that may have a higher summit, each as often as it has a start, and those starts."""
     with np.errstate(all="ignore"):
-        scanned, surveyed = (
-            _scan(likelihood, responses, method, found),
-            _survey(likelihood, responses, method, found, converged),
-        )
-    return np.concatenate([scanned[0], surveyed[0]]), np.concatenate([scanned[1], surveyed[1]])
+        parts = [_scan(likelihood, responses, method, found)]
+        if thorough and _is_small(likelihood):
+            parts.append(_survey(likelihood, responses, method, found, converged))
+    rows, starts = map(np.concatenate, zip(*parts, strict=True))
+    return rows, starts
 
 
 def _scan(likelihood: Likelihood, responses: Responses, method: str, found: Point) -> tuple[Ints, Floats]:
@@ -84,9 +84,7 @@ def _survey(
     likelihood: Likelihood, responses: Responses, method: str, found: Point, converged: Mask
 ) -> tuple[Ints, Floats]:
     """The highest peaks among many places, for the responses whose search failed or found a misshapen summit."""
-    rows = np.arange(0)
-    if _is_small(likelihood):
-        rows = np.flatnonzero(~converged | _misshapen(found))
+    rows = np.flatnonzero(~converged | _misshapen(found))
     if not len(rows):
         return rows, found.theta[rows]
     structure = likelihood.structure

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from varsplit.display import listed
 from varsplit.errors import DataError
 from varsplit.model.arrays import Floats, Ints, Mask
 from varsplit.model.labels import Labels
+from varsplit.phrases import listed
 
 _NUMBER = re.compile(r"((?:(?<!\w)-)?\d+(?:\.\d+)?)")
 _SORTS_AS_TEXT = re.compile(r"\d{4}-\d\d(-\d\d.*)?|\d\d:\d\d(:\d\d)?|[A-Z]")  # 2024-05-01, 09:30 and A, B, C

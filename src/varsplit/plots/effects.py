@@ -10,10 +10,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from varsplit.analysis.result import Fit
-from varsplit.display import counted
 from varsplit.errors import VarsplitError
 from varsplit.model.arrays import Floats, Ints
 from varsplit.model.random_terms import RandomTerm
+from varsplit.phrases import counted
 from varsplit.plots.canvas import canvas, footnote, legend_above, name_ticks, notes_beside, short
 from varsplit.plots.groups import Grouping, predicted_effects, response_name, sample, terms_of
 from varsplit.plots.theme import COLORS

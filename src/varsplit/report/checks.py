@@ -7,8 +7,9 @@ import pandas as pd
 from scipy import special
 
 from varsplit.analysis.result import Fit
-from varsplit.display import counted, listed, number, p_value
+from varsplit.display import number, p_value
 from varsplit.errors import DataError
+from varsplit.phrases import counted, listed
 from varsplit.report.comparisons import nesting_of
 
 FALSE_ALARMS = 0.01  # how often each check should speak up when the model is right

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from varsplit.display import counted, listed
 from varsplit.errors import DataError, require_choice
+from varsplit.phrases import counted, listed
 from varsplit.report.labels import LabelColumn, Merge, read_labels, refuse_separate_units
 from varsplit.report.numbers import read_numbers
 from varsplit.report.sheets import TypedCells, folded, tidy

@@ -15,9 +15,10 @@ from varsplit.analysis.result import Fit
 from varsplit.analysis.scales import scale_note, transformation_for
 from varsplit.design.partitions import Factor
 from varsplit.design.skeleton import Skeleton
-from varsplit.display import Table, counted
+from varsplit.display import Table
 from varsplit.errors import LimitError
 from varsplit.model.coding import CodedTerm
+from varsplit.phrases import counted
 from varsplit.report import checks
 from varsplit.report.cleaning import Cleaned
 from varsplit.report.comparisons import Comparison, cells_of, comparisons, find_controls, nesting_of

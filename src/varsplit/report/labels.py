@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from varsplit.display import listed
 from varsplit.errors import DataError
+from varsplit.phrases import listed
 from varsplit.report.numbers import MISSING
 from varsplit.report.sheets import SUMMARY_WORDS, folded, summary_error, tidy
 

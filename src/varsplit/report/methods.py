@@ -6,9 +6,10 @@ from itertools import permutations
 import pandas as pd
 
 from varsplit.analysis.hypotheses import held_covariates
-from varsplit.display import counted, figure, listed, number
+from varsplit.display import figure, number
 from varsplit.model.random_terms import RandomTerm
 from varsplit.model.structure import Structure
+from varsplit.phrases import counted, listed
 from varsplit.report.checks import p_relation
 from varsplit.report.comparisons import Comparison, as_label, nesting_of
 from varsplit.report.covariances import NAMES, NEAR

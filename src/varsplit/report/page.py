@@ -13,7 +13,8 @@ import pandas as pd
 from markupsafe import Markup
 
 from varsplit.design import hasse
-from varsplit.display import counted, figure, number, p_value, sentence_html
+from varsplit.display import figure, number, p_value
+from varsplit.phrases import counted, sentence_html
 from varsplit.report import code, covariances, diagram, methods
 from varsplit.report.comparisons import as_label
 from varsplit.report.figures import figures

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from varsplit.display import Printable, listed
+from varsplit.display import Printable
 from varsplit.errors import VarsplitError
+from varsplit.phrases import listed
 from varsplit.report import code, methods, saving
 from varsplit.report.comparisons import Comparison
 from varsplit.report.findings import Findings

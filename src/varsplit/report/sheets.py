@@ -14,8 +14,8 @@ import numpy as np
 import pandas as pd
 
 from varsplit.delimited import Delimited
-from varsplit.display import listed
 from varsplit.errors import DataError, LimitError, suggest
+from varsplit.phrases import listed
 from varsplit.report import workbooks
 
 MOST_ROWS = 5_000_000

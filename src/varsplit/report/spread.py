@@ -10,10 +10,11 @@ from scipy import special
 
 from varsplit.analysis.fitting import fit as fit_model
 from varsplit.analysis.result import Fit
-from varsplit.display import Table, listed
+from varsplit.display import Table
 from varsplit.errors import LimitError, VarsplitError
 from varsplit.model.arrays import Floats
 from varsplit.model.formula import quote
+from varsplit.phrases import listed
 from varsplit.report.checks import FALSE_ALARMS, ResidualChecks, p_relation
 from varsplit.report.comparisons import Comparison
 from varsplit.report.covariances import CovarianceChoice

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from varsplit.design.partitions import Factor, Partitions
-from varsplit.display import listed
 from varsplit.errors import DataError
 from varsplit.model.arrays import Floats
+from varsplit.phrases import listed
 
 _NUMBER = re.compile(r"((?:(?<!\w)-)?\d+(?:[.,]\d+)?)")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d)?)?")
