@@ -102,7 +102,7 @@ def test_no_other_start_climbs_higher():
         each = found.responses.take(np.arange(10).repeat(20))
         summits = search.maximise(
             structure.covariance,
-            lambda theta, rows, found=found, each=each: found.likelihood.evaluate(theta, each.take(rows), found.method),
+            lambda theta, rows, _, fit=found, each=each: fit.likelihood.evaluate(theta, each.take(rows), fit.method),
             np.array([random_theta(structure, rng) * [*[10 ** rng.uniform(-1, 3)] * 3, 1] for _ in range(200)]),
             exact=True,
         )
@@ -180,6 +180,13 @@ def test_eight_correlated_effects_on_two_crossed_factors():
     plain = PlainLikelihood(structure)
     wanted = plain.evaluate(found.point.theta, plain.reduce(structure.response[None]), "reml")
     assert_allclose(found.exact_point.observed, wanted.observed, atol=1e-7)
+
+
+@pytest.mark.parametrize(("seed", "formula"), [(6, "y ~ x + (x | a)"), (10, "y ~ x + (1 | a:b) + (x | e)")])
+def test_a_large_models_search_finishes_where_the_average_information_crawls(seed, formula, monkeypatch):
+    exact = vs.fit(formula, random_table(seed, 600, 40))
+    monkeypatch.setattr("varsplit.model.fast.MOST_CROSSED_FOR_NEWTON", -1)
+    assert vs.fit(formula, exact.data).loglik == pytest.approx(exact.loglik, abs=1e-7)
 
 
 def test_a_profile_of_too_many_points_is_refused():

@@ -78,8 +78,8 @@ def estimate_reduced(likelihood: Likelihood, responses: Responses, method: str, 
     """Unless it is `thorough`, a small study is not surveyed for a higher summit."""
 
     def climb(start: Floats, chosen: Responses, to_beat: Floats | None = None) -> Summit:
-        def evaluate(theta: Floats, rows: Ints) -> Point:
-            return foothold(likelihood, theta, chosen.take(rows), method, likelihood.newton_is_cheap)
+        def evaluate(theta: Floats, rows: Ints, exact: bool) -> Point:
+            return foothold(likelihood, theta, chosen.take(rows), method, exact)
 
         return maximise(likelihood.structure.covariance, evaluate, start, likelihood.newton_is_cheap, to_beat)
 

@@ -20,8 +20,6 @@ from varsplit.model.steps import vanished
 # search against the curved boundary of a covariance matrix, and then a softer one is tried.
 STIFFNESSES = (1e4, 1e2, 3)
 MOST_ROUNDS = 60
-# Far out along a factor with few levels, the average information is a poor guide. The exact one then takes over.
-MOST_AVERAGE_STEPS = 15
 ROOT_TOLERANCE = 2e-3  # on the root of the deviance; one more step of Newton's method, on paper, squares it
 DEVIANCE_TOLERANCE = 1e-3  # likewise, for the deviance at a given value
 LONGEST_MOVE = 10  # in one round, as a multiple of the Wald margin
@@ -89,17 +87,14 @@ class Profiler:
 
     def move(self, moving: Ints, targets: Floats) -> None:
         """Pull some of the profiles towards new values."""
-        tries = [(stiffness, True) for stiffness in STIFFNESSES]
-        if not self._estimates.likelihood.newton_is_cheap:
-            tries.insert(0, (STIFFNESSES[0], False))
-        for stiffness, exact in tries:
-            self._pull(moving, targets, stiffness, exact)
+        for stiffness in STIFFNESSES:
+            self._pull(moving, targets, stiffness)
             stuck = ~self.converged[moving]
             if not stuck.any():
                 return
             moving, targets = moving[stuck], targets[stuck]
 
-    def _pull(self, moving: Ints, targets: Floats, stiffness: float, exact: bool) -> None:
+    def _pull(self, moving: Ints, targets: Floats, stiffness: float) -> None:
         estimates, quantities, runs = self._estimates, self._quantities.take(moving), self._runs[moving]
         normal = quantities.top - targets[:, None] * quantities.bottom
         mu = stiffness / variance_of(normal, self._information[moving])
@@ -108,7 +103,7 @@ class Profiler:
         offset = targets * ~quantities.bottom.any(axis=1) + give
         spring = mu[:, None, None] * normal[:, :, None] * normal[:, None, :]
 
-        def evaluate(theta: Floats, rows: Ints) -> Point:
+        def evaluate(theta: Floats, rows: Ints, exact: bool) -> Point:
             point = foothold(estimates.likelihood, theta, estimates.responses.take(runs[rows]), estimates.method, exact)
             stretch = np.vecdot(normal[rows], theta) - offset[rows]
             return replace(
@@ -119,8 +114,8 @@ class Profiler:
                 expected=point.expected + spring[rows],
             )
 
-        patience = None if exact else MOST_AVERAGE_STEPS
-        summit = maximise(estimates.structure.covariance, evaluate, self._theta[moving], exact, patience=patience)
+        exact = estimates.likelihood.newton_is_cheap
+        summit = maximise(estimates.structure.covariance, evaluate, self._theta[moving], exact)
         point, arrived = summit.point, summit.converged
         stretch, done = np.vecdot(normal, point.theta) - offset, moving[arrived]
         deviance = 2 * (estimates.loglik[runs] - point.loglik) - mu * stretch**2

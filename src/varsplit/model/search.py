@@ -11,6 +11,7 @@ from varsplit.model.likelihood import Likelihood, Point, Responses
 from varsplit.model.steps import Coordinates, newton_step, project, steadied
 
 MOST_EVALUATIONS = 200
+MOST_AVERAGE_EVALUATIONS = 30  # the average information can crawl along a boundary, or for a factor with few levels
 NEWTON_TOLERANCE = 2e-8  # on the next step, relative to θ
 AVERAGE_TOLERANCE = 5e-7  # average-information steps gain a fixed number of digits each, and are costly
 ROUND_OFF_GAIN = 1e-6  # a promised gain below this may be lost in the round-off of the log-likelihood
@@ -45,24 +46,23 @@ def foothold(likelihood: Likelihood, theta: Floats, responses: Responses, method
 
 def maximise(
     covariance: Covariance,
-    evaluate: Callable[[Floats, Ints], Point],
+    evaluate: Callable[[Floats, Ints, bool], Point],
     start: Floats,
     exact: bool,
     to_beat: Floats | None = None,
-    patience: int | None = None,
 ) -> Summit:
-    """Maximise from each row of `start`. `evaluate(theta, rows)` gives the `foothold` of those responses.
+    """Maximise from each row of `start`. `evaluate(theta, rows, exact)` gives the `foothold` of those responses.
 
-    Without `exact`, the steps use the average information. A search gives up if it levels out below `to_beat`,
-    or after `patience` evaluations.
+    Without `exact`, the steps use the average information, for as long as that serves. A search gives up if it levels
+    out below `to_beat`.
     """
     count = len(start)
     rows = np.arange(count)
-    best = trial = evaluate(start, rows)
+    best = trial = evaluate(start, rows, exact)
     step, share, gain = np.zeros_like(start), np.ones(count), np.full(count, np.inf)
     converged, running = np.zeros(count, dtype=bool), _is_finite(best)
     accepted, steps = running.copy(), list[tuple[Ints, Floats, Floats]]()
-    for evaluation in range(patience or MOST_EVALUATIONS):
+    for evaluation in range(MOST_EVALUATIONS if exact else MOST_AVERAGE_EVALUATIONS):
         if accepted.any():
             moved, point = rows[accepted], trial if accepted.all() else trial.take(accepted)
             if point is not best:
@@ -80,10 +80,18 @@ def maximise(
         rows = np.flatnonzero(running & ~converged & (share > SHORTEST))
         if not len(rows):
             break
-        trial = evaluate(project(covariance, best.theta[rows] + share[rows, None] * step[rows]), rows)
+        trial = evaluate(project(covariance, best.theta[rows] + share[rows, None] * step[rows]), rows, exact)
         allowance = np.where(gain[rows] < ROUND_OFF_GAIN, 10 * ROUND_OFF_GAIN, 0)
         accepted = _is_finite(trial) & (trial.loglik >= best.loglik[rows] - allowance)
         share[rows[~accepted]] *= SHORTENING
+    if not exact and len(left := np.flatnonzero(running & ~converged)):
+        rivals = None if to_beat is None else to_beat[left]
+        rest = maximise(
+            covariance, lambda theta, at, _: evaluate(theta, left[at], True), best.theta[left], True, rivals
+        )
+        best.put(left, evaluate(rest.point.theta, left, False))
+        converged[left] = rest.converged
+        steps += [(left[at], theta, loglik) for at, theta, loglik in rest.steps[1:]]
     return Summit(best, converged & running, steps)
 
 
