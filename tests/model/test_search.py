@@ -123,7 +123,7 @@ def test_a_residual_variance_can_end_at_zero():
         lambda logs: -dense.at([*np.exp(logs), 1e-9]).loglik("reml"), [30] * 3, method="Nelder-Mead"
     )
     assert fit.loglik == pytest.approx(-best.fun, abs=1e-4)
-    assert "`Residual` is zero" in fit.notes[0]
+    assert "`Residual` stands for zero" in fit.notes[0]
     limits = fit.intervals().loc["Residual"]
     assert limits["lower"] == 0 < limits["variance"] < 1e-3 * limits["upper"]
     assert fit.tests()["p"].between(0, 1).all()

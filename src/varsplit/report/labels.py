@@ -91,7 +91,7 @@ def read_labels(
     if merges and letter_case is None:
         # A hyphen may be a minus sign in a dose or a day, but hardly in the name of a tank.
         kept = pd.Categorical([_key(s if is_treatment else _HYPHEN.sub("", s), "keep") for s in spellings])
-        forms = pd.Categorical.from_codes(np.append(kept.codes, -1)[codes], kept.categories)
+        forms = pd.Categorical.from_codes(np.concatenate([kept.codes, [-1]])[codes], kept.categories)
     return LabelColumn(values, np.array([key == "" for key in keys] + [True])[codes], merges, forms)
 
 
