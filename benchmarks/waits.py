@@ -90,7 +90,7 @@ def power(study):
 
 
 def checked(name):
-    return lambda: [vs.check(name, 1, variant=number) for number in (31, 32)]
+    return lambda: bank.find(name).variant(31).key
 
 
 IN_TIME, IN_SITES = "--treatment arm --unit pig --time week", "--treatment gen --site site --block block"
@@ -117,7 +117,7 @@ WAITS = {
     "`smallest_difference` under `us`, 300 units × 8 visits": lambda: power(planned("us", 300, 8)),
     "`plan_comparison`, 3 levels, for a power": lambda: plan(3, 100, power=0.9),
     "`plan_comparison`, 5 levels with costs from 1 to 10⁸": lambda: plan(5, 1e8, budget=1e10),
-    "`vs.check`, two new variants of a project's part": lambda: checked("project-field-trial-usable"),
+    "the key for `vs.check` of a project's new variant": lambda: checked("project-field-trial-usable"),
     "`lab --copy-only`": lambda: command("lab course --copy-only"),
     "`exercises`": lambda: command("exercises"),
     "`edition`": lambda: command("edition module 1-5 10"),
@@ -130,7 +130,6 @@ WAITS = {
     "`assign --roster`, a project for 30": lambda: project(30, graded=False),
     "`assign --roster`, a project for 400": lambda: project(400, graded=False),
     "`grade`, a project for 400": lambda: project(400, graded=True),
-    "`verify`": lambda: command("verify hw/release/hw.ipynb", "assign hw 4"),
 }
 
 

@@ -64,6 +64,11 @@ def test_canvas_changes_only_the_marks(course, fill):
     assert [member.name for member in course.graded.absent] == ["Oz, Eve"]
 
 
+def test_ids_that_were_saved_as_decimals_still_match(course, fill):
+    export = "Student,ID,SIS User ID,SIS Login ID,hw1 (501)\nPoints Possible,,,,12\nAda,11.0,731.0,ada,{}\n"
+    assert fill(export.format(""), {"a_11_900_hw1.ipynb": course.notebook("731")}) == export.format("11")
+
+
 def test_canvas_in_another_locale_with_split_names_and_other_points(course, fill):
     export = (
         "\ufeffLastName;FirstName;ID;SIS Login ID;Section;Woche 3 (501)\r\n"

@@ -86,6 +86,13 @@ def test_a_slip_in_the_settings_is_named(file, old, new, message):
         handouts(Edition(folder=folder))
 
 
+def test_an_empty_page_is_named():
+    folder = make("4")
+    (folder / "index.md").write_text("\n", encoding="utf-8")
+    with pytest.raises(VarsplitError, match=r"index\.md is empty"):
+        handouts(Edition(folder=folder))
+
+
 def test_students_get_the_chosen_chapters_and_each_solution_when_it_is_released():
     folder, course = make("4", "5"), Path("course")
     copy_course(course, edition=folder)

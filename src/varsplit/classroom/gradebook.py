@@ -215,7 +215,7 @@ def _canvas(
     members = [
         Member(
             number,
-            row[user].strip(),
+            _as_id(row[user]),
             ", ".join(row[i].strip() for i in name_columns),
             _ids(row[i] for i in id_columns),
             out_of,
@@ -264,9 +264,14 @@ def _out_of(path: Path, cell: str) -> float | None:
     return parse_number(cell)
 
 
+def _as_id(cell: str) -> str:
+    """Without the decimals that a program may have given to a column of numbers."""
+    return re.sub(r"^(\d+)[.,]0{1,2}$", r"\1", cell.strip())
+
+
 def _ids(cells: Iterable[str]) -> tuple[str, ...]:
     """The cells, and for an e-mail address the part before the @ too."""
-    ids = [form for cell in cells for form in (cell.strip(), cell.strip().partition("@")[0])]
+    ids = [form for cell in map(_as_id, cells) for form in (cell, cell.partition("@")[0])]
     return tuple(dict.fromkeys(form for form in ids if normal_id(form)))
 
 

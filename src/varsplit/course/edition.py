@@ -135,6 +135,8 @@ class Edition:
                 f"{self.folder / TOC} lists `{entry}`, but there is no Markdown file {page}.md, there or in the book. "
                 f"{suggest(page, self.available)}"
             )
+        if not self.available[page].read_bytes().strip():
+            raise VarsplitError(f"{self.available[page]} is empty. Start it with a title, as in `# Our trial`.")
         yield page
         for subtree in self.site_map[entry].subtrees:
             for item in subtree.items:
