@@ -140,3 +140,14 @@ def test_a_planned_icc_has_fishers_standard_error_and_singletons_give_only_the_t
     assert singletons.derived("subject + Residual")["se"].iloc[0] == pytest.approx(10 * np.sqrt(2 / 29))
     with pytest.raises(vs.VarsplitError, match="cannot estimate"):
         singletons.derived("subject / Residual")
+
+
+@pytest.mark.parametrize(("subjects", "visits", "tau2"), [(50, 2, 0.4), (8, 3, 9), (4, 10, 0.05), (30, 4, 0)])
+def test_a_planned_icc_has_the_interval_of_a_study_that_finds_it(subjects, visits, tau2):
+    layout, icc = vs.nested(subject=subjects, visit=visits), "subject / (subject + Residual)"
+    between, within = (stats.zscore(np.arange(count), ddof=1) for count in (subjects, visits))
+    table = layout.assign(y=(np.sqrt(tau2 + 1 / visits) * between[:, None] + within).ravel())
+    fit = vs.fit("y ~ (1 | subject)", table)
+    planned = vs.Study("~ (1 | subject)", layout, {"subject": tau2, "Residual": 1}).derived(icc)
+    columns = ["estimate", "lower", "upper"]
+    assert planned[columns].to_numpy() == pytest.approx(fit.derived(icc)[columns].to_numpy(), abs=1e-4)
