@@ -50,6 +50,13 @@ def crossed(rng):
     return pd.DataFrame({"s": student, "d": lecturer, "t": topic, "y": y + rng.normal(0, 1.2, len(y))})
 
 
+def interacting(rng):
+    cells = children(rng, 200 * 60, 2)
+    a, b = np.divmod(cells, 60)
+    y = effects(rng, a, 1) + effects(rng, b, 1.5) + effects(rng, cells, 0.7) + rng.normal(size=len(a))
+    return pd.DataFrame({"a": a, "b": b, "ab": cells, "y": y})
+
+
 def slopes(rng):
     g = children(rng, 11_000, 100 / 11)
     x, level = rng.uniform(0, 9, len(g)), effects(rng, g, 2)
@@ -88,6 +95,7 @@ CASES = [
     ("one-way", "y ~ 1 + (1 | g)", one_way, [with_mixedlm]),
     ("three-level nested", NESTED, lambda rng: nested(rng, 20_000, 10, 5), [with_mixedlm]),
     ("partly crossed, 3,000 × 1,100 × 14", "y ~ 1 + (1 | s) + (1 | d) + (1 | t)", crossed, [with_mixedlm]),
+    ("crossed with an interaction, 200 × 60", "y ~ 1 + (1 | a) + (1 | b) + (1 | ab)", interacting, [with_mixedlm]),
     ("random slopes, 11,000 groups", "y ~ x + (x | g)", slopes, [with_mixedlm, with_mixedlm_rs]),
     ("three-level nested", NESTED, lambda rng: nested(rng, 20, 3, 10 / 3), [with_statsmodels, with_mixedlm]),
 ]

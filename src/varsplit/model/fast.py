@@ -21,7 +21,8 @@ from varsplit.model.structure import Structure
 
 BATCH_ENTRIES = 60_000  # a batch's arrays should stay in the processor's cache
 MOST_CROSSED_FOR_NEWTON = 300  # beyond it, the exact information costs several times the rest of a step
-FEW_PARAMETERS = 3  # in the chain; with more, that limit falls in proportion
+MOST_ENTRIES_FOR_NEWTON = 100_000  # likewise, for the smallest groups times the crossed effects
+FEW_PARAMETERS = 3  # in the chain; with more, the first limit falls in proportion
 NO_VARIATION = 1e-10  # a combination of X's columns with this share of the largest variation within groups has none
 LEAST_START = 1e-13  # σ² starts at no less than this share of the total, even if the rows of a group are all equal
 
@@ -32,7 +33,10 @@ class FastLikelihood(Likelihood):
         self.reduction = reduction = Reduction(structure)
         in_chain = sum(len(level.parameters) for level in reduction.levels)
         # The exact information takes a matrix of the crossed effects for each pair of the chain's parameters.
-        self.newton_is_cheap = reduction.n_crossed * max(in_chain / FEW_PARAMETERS, 1) <= MOST_CROSSED_FOR_NEWTON
+        self.newton_is_cheap = (
+            reduction.n_crossed * max(in_chain / FEW_PARAMETERS, 1) <= MOST_CROSSED_FOR_NEWTON
+            and reduction.n_crossed * reduction.n_groups <= MOST_ENTRIES_FOR_NEWTON
+        )
         k, width = len(structure.names), len(reduction.within) + 1
         entries = width * max(reduction.q * reduction.n_groups, width)
         self.batch = 1 if sparse.issparse(reduction.between) else max(1, BATCH_ENTRIES // entries)
