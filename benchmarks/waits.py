@@ -1,5 +1,6 @@
-"""How long people wait for everything that has no peer to time it beside: commands, and calls in a running Python.
+"""How long people wait for everything that has no peer to time it beside: commands, calls and pages.
 
+    varsplit site --build-only
     python benchmarks/waits.py [WORDS]
 
 With WORDS, only the rows that have them are timed. Each is run once, by the clock. All data are simulated.
@@ -10,16 +11,19 @@ import sys
 import tempfile
 import time
 from contextlib import chdir
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from playwright.sync_api import sync_playwright
 
 import varsplit as vs
+from varsplit.chromium import find_chromium
 from varsplit.practice import bank
 
 BANK = " ".join(map(str, bank.files()))
+SITE = Path(__file__).resolve().parents[1] / "_build/html"
 STRATA = "rep/(a*b)/c"
 
 
@@ -93,6 +97,23 @@ def checked(name):
     return lambda: bank.find(name).variant(31).key
 
 
+@cache
+def browser():
+    return sync_playwright().start().chromium.launch(executable_path=find_chromium())
+
+
+def opening(address, ready):
+    page = browser().new_page()
+    time.sleep(2)  # a new window is busy for a while
+
+    def wait():
+        page.goto(f"{SITE.as_uri()}/{address}")
+        page.wait_for_selector(ready, state="attached")
+        page.evaluate("window.MathJax?.startup?.promise")
+
+    return wait
+
+
 IN_TIME, IN_SITES = "--treatment arm --unit pig --time week", "--treatment gen --site site --block block"
 IN_STRIPS = f"--treatment a --treatment b --treatment c --strata {STRATA}"
 ACROSS = "--treatment diet --unit tank --wide F0 F1 F2 F3 F4 F5"
@@ -130,6 +151,11 @@ WAITS = {
     "`assign --roster`, a project for 30": lambda: project(30, graded=False),
     "`assign --roster`, a project for 400": lambda: project(400, graded=False),
     "`grade`, a project for 400": lambda: project(400, graded=True),
+    "page: chapter 4, with its maths and explorer": lambda: opening("chapters/04-subsamples.html", ".vs-live"),
+    "page: chapter 7, which has the most maths": lambda: opening("chapters/07-information.html", ".vs-live"),
+    "page: the design tools": lambda: opening("book/tools.html", ".vs-live"),
+    "page: a search": lambda: opening("search.html?q=split+plot", "#search-results h2"),
+    "page: the deck of chapter 7": lambda: opening("slides/07-information.html", "body.ready"),
 }
 
 
