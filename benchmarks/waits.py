@@ -24,6 +24,7 @@ from varsplit.practice import bank
 
 BANK = " ".join(map(str, bank.files()))
 SITE = Path(__file__).resolve().parents[1] / "_build/html"
+EXPLORER = "import varsplit as vs; vs.explorers.pooling()._repr_mimebundle_()"
 STRATA = "rep/(a*b)/c"
 
 
@@ -139,6 +140,7 @@ WAITS = {
     "`plan_comparison`, 3 levels, for a power": lambda: plan(3, 100, power=0.9),
     "`plan_comparison`, 5 levels with costs from 1 to 10⁸": lambda: plan(5, 1e8, budget=1e10),
     "the key for `vs.check` of a project's new variant": lambda: checked("project-field-trial-usable"),
+    "the first explorer in a notebook": lambda: partial(subprocess.run, [sys.executable, "-c", EXPLORER], check=True),
     "`lab --copy-only`": lambda: command("lab course --copy-only"),
     "`exercises`": lambda: command("exercises"),
     "`edition`": lambda: command("edition module 1-5 10"),

@@ -39,9 +39,9 @@ PAST_THE_EDGE = """() => [...document.querySelectorAll('.bd-article-container *'
 }).slice(0, 3).map(e => `<${e.localName} class="${e.getAttribute('class')}"> ${e.textContent.slice(0, 50)}`)"""
 TWICE_USED_IDS = """() => [...document.querySelectorAll('[id]')].map(e => e.id)
     .sort().filter((id, at, ids) => id === ids[at - 1])"""
-AXE = """async ([include, options]) => {
-    options = {...options, resultTypes: ['violations'], preload: false};
-    const found = await axe.run({include, exclude: ['mjx-math']}, options);
+AXE = """async options => {
+    axe.configure({rules: [{id: 'color-contrast', selector: '[data-look]'}]});
+    const found = await axe.run({exclude: ['mjx-math']}, {...options, resultTypes: ['violations'], preload: false});
     return found.violations.map(({id, nodes}) =>
         `${id} (${nodes.length}): ${nodes[0].html.slice(0, 160)} ${nodes[0].failureSummary.slice(0, 300)}`);
 }"""
@@ -49,7 +49,7 @@ AXE = """async ([include, options]) => {
 # so it is given two texts of each look.
 EACH_LOOK = """() => {
     const behind = new Map([[null, '']]), seen = {};
-    return [...document.querySelectorAll('*')].filter(e => {
+    [...document.querySelectorAll('*')].filter(e => {
         const style = getComputedStyle(e), layer = [style.backgroundColor, style.backgroundImage, style.opacity].join();
         behind.set(e, behind.get(e.parentElement) + (layer === 'rgba(0, 0, 0, 0),none,1' ? '' : layer));
         const text = e.value ?? [...e.childNodes].filter(node => node.nodeType === 3).map(node => node.data).join('');
@@ -57,8 +57,17 @@ EACH_LOOK = """() => {
         if (!/[\\p{L}\\d]/u.test(text) && !e.matches('input, textarea, select')) return false;
         const look = [e.localName, e.className, style.color, style.fontSize, style.fontWeight, behind.get(e)].join();
         return (seen[look] = (seen[look] ?? 0) + 1) <= 2;
-    });
+    }).forEach(e => e.dataset.look = '');
 }"""
+# The glyphs of the maths are most of a page's elements. No check looks at them, so each formula keeps only its size.
+HOLLOW_MATHS = """() => [...document.querySelectorAll('mjx-math')].map(e => {
+    const {width, height} = e.getBoundingClientRect(), em = parseFloat(getComputedStyle(e).fontSize);
+    return [e, `display: inline-block; box-sizing: border-box; width: ${width / em}em; height: ${height / em}em`];
+}).forEach(([e, size]) => {
+    if (e.hasAttribute('width')) return;  // a numbered equation, which stretches with the page
+    e.replaceChildren();
+    e.style.cssText += size;
+})"""
 
 
 def settle(page: Page) -> None:
@@ -114,15 +123,19 @@ def _content_problems(page: Page) -> Iterator[str]:
 
 
 def _accessibility_problems(page: Page) -> Iterator[str]:
-    """Contrast in each theme, and the other rules in each theme and at each width. It leaves the page narrow."""
+    """Width does not change a contrast, nor a theme anything else. It leaves the page narrow."""
     page.evaluate(files("axe_playwright_python").joinpath("axe.min.js").read_text(encoding="utf-8"))
-    for theme, viewport in (("light", WIDE), ("dark", NARROW)):
-        set_theme(page, theme)
-        violations = page.evaluate(AXE, [page.evaluate_handle(EACH_LOOK), {"runOnly": [CONTRAST]}])
+    page.evaluate(HOLLOW_MATHS)
+    for theme, viewport, options in (
+        ("light", WIDE, {"runOnly": WCAG_AA}),
+        ("dark", WIDE, {"runOnly": [CONTRAST]}),
+        ("dark", NARROW, {"runOnly": WCAG_AA, "rules": {CONTRAST: {"enabled": False}}}),
+    ):
         page.set_viewport_size(viewport)
-        settle(page)
-        violations += page.evaluate(AXE, [["html"], {"runOnly": WCAG_AA, "rules": {CONTRAST: {"enabled": False}}}])
-        yield from (f"axe, {theme}: {found}" for found in violations)
+        set_theme(page, theme)
+        if viewport is WIDE:
+            page.evaluate(EACH_LOOK)
+        yield from (f"axe, {theme}: {found}" for found in page.evaluate(AXE, options))
 
 
 @cache

@@ -14,10 +14,9 @@ def link_assets(app: Sphinx, page: str, template: str, context: dict, doctree: o
 
 
 def copy_assets(app: Sphinx) -> None:
-    # Before the pages are written, so that their links carry the files' checksums. A change to them clears the site.
-    folder = Path(app.outdir) / "_static" / "explorers"
-    if app.builder.format == "html" and not folder.is_dir():
-        write_assets(folder)
+    # Before the pages are written, so that their links carry the files' checksums.
+    if app.builder.format == "html":
+        write_assets(Path(app.outdir) / "_static" / "explorers")
 
 
 def setup(app: Sphinx) -> dict:

@@ -147,6 +147,13 @@ def test_warnings_are_reported_by_every_build_until_they_are_fixed(small_book, t
         assert words in str(refusal.value)
 
 
+def test_the_page_checks_find_maths_that_is_too_wide_for_a_phone(sample, browser):
+    wide = r'<p><span style="white-space: nowrap" class="mathjax_process">\(\hspace{25em} x\)</span></p></article>'
+    faulty = sample / "chapters/wide.html"
+    faulty.write_text((sample / "chapters/01-sample.html").read_text("utf-8").replace("</article>", wide), "utf-8")
+    assert any(problem.startswith("overflow at 320 px") for problem in page_problems(browser, faulty, sample))
+
+
 def test_the_page_checks_find_each_kind_of_fault(sample, browser):
     faults = {
         "raw markup": r"<p>\frac{1}{2}</p>",

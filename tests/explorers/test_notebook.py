@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 import varsplit as vs
-from varsplit.explorers.kit import Switch
+from varsplit.explorers.kit import Switch, assets
 
 SLOW = 60_000
 
@@ -74,3 +74,13 @@ def test_a_sliders_readout_cannot_be_typed_in(browser, jupyterlab):
         readout.click()
         page.keyboard.type("77")
         expect(readout).to_have_text(shown)
+
+
+def test_the_drawing_script_is_kept_between_runs_where_it_can_be(tmp_path, monkeypatch):
+    made = []
+    monkeypatch.setattr(assets.vl_convert, "javascript_bundle", lambda code: made.append(code) or "// μ\n")
+    (tmp_path / "file").touch()
+    for folder, bundlings in ("cache", 1), ("cache", 1), ("file/cache", 2):
+        monkeypatch.setattr(assets, "user_cache_path", lambda *_, folder=folder, **__: tmp_path / folder)
+        assert assets.vega.__wrapped__() == "(() => {// μ\n})();"
+        assert len(made) == bundlings

@@ -1,11 +1,15 @@
 """The markup, styles and scripts that both hosts share."""
 
+import os
+from contextlib import suppress
 from functools import cache
+from importlib.metadata import version
 from importlib.resources import files
 from typing import Any
 
 import jinja2
 import vl_convert
+from platformdirs import user_cache_path
 
 
 def read(name: str) -> str:
@@ -16,7 +20,17 @@ def read(name: str) -> str:
 @cache
 def vega() -> str:
     """A script that defines `varsplitEmbed`, which draws Vega-Lite charts and needs no network."""
-    return "(() => {" + vl_convert.javascript_bundle("globalThis.varsplitEmbed = vegaEmbed;") + "})();"
+    # Bundling it would be most of the wait for each kernel's first explorer, so it is kept between runs.
+    kept = user_cache_path("varsplit", appauthor=False) / f"vega-{version('vl-convert-python')}.js"
+    with suppress(OSError):
+        return kept.read_text(encoding="utf-8")
+    bundle = "(() => {" + vl_convert.javascript_bundle("globalThis.varsplitEmbed = vegaEmbed;") + "})();"
+    with suppress(OSError):
+        kept.parent.mkdir(parents=True, exist_ok=True)
+        unfinished = kept.with_suffix(f".{os.getpid()}")
+        unfinished.write_text(bundle, encoding="utf-8")
+        unfinished.replace(kept)
+    return bundle
 
 
 def script(host: str) -> str:
