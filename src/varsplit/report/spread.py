@@ -61,7 +61,7 @@ class UnequalSpread:
         remedy = f'The tables keep to one variance. To base them on the refit, give `residual=` "{option}".'
         if self.changed:
             changes = "; ".join(_change(term, *tests.loc[term, ["p_before", "p"]]) for term in self.changed)
-            used = "Every table here comes from the refit." if self.is_used else remedy
+            used = "The tests, means and variances here are the refit's." if self.is_used else remedy
             return f"{self.finding} The conclusion from one variance does not survive {refit}: {changes}. {used}"
         p = f" (p {p_relation(tests['p'].iloc[0])})" if len(tests) == 1 else ""
         verdict = f"{self.finding} {'The' if p else 'Every'} conclusion survives {refit}{p}."
