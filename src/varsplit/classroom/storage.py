@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 
 from varsplit.errors import VarsplitError
+from varsplit.files import write_whole
 
 BACKUPS = "backups"
 SEAL = b"\n<!-- varsplit "
@@ -16,15 +17,11 @@ def save(path: Path, content: str | bytes) -> None:
     data = content.encode("utf-8", "replace") if isinstance(content, str) else content
     if path.is_file() and path.read_bytes() == data:
         return
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.draft")
+    path.parent.mkdir(parents=True, exist_ok=True)  # a failure here is not a spreadsheet's doing
     try:
-        draft.write_bytes(data)
-        draft.replace(path)
+        write_whole(path, data)
     except PermissionError as error:
         raise VarsplitError(f"Cannot write {path}. If it is open in a spreadsheet, close it and try again.") from error
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def back_up(path: Path, folder: Path) -> None:

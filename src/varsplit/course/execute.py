@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 import shutil
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -15,6 +14,7 @@ from varsplit.course.pages import cell_fields, code_digest, read_page
 from varsplit.course.paths import PACKAGE, environment_digest, files_under
 from varsplit.course.worker import Outcome, Step, run_steps
 from varsplit.errors import VarsplitError
+from varsplit.files import write_whole
 
 
 @dataclass
@@ -53,7 +53,6 @@ def results_of(edition: Edition, name: str, cache_folder: Path) -> Results:
         if (last.code, last.environment) == (code_digest(page), _digest_of_used(package, last.imported)):
             return last
     print(f"Running {path.name}", flush=True)
-    cache_folder.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         # The page runs where its notebook will: in its own folder, with the edition's data in the same place.
         Path(scratch, name).parent.mkdir(parents=True, exist_ok=True)
@@ -61,9 +60,7 @@ def results_of(edition: Edition, name: str, cache_folder: Path) -> Results:
             shutil.copytree(edition.folder / DATA, Path(scratch, DATA))
         outputs, numbers, imported = _run(page, path, Path(scratch, name).parent)
     results = Results(code_digest(page), outputs, numbers, imported, _digest_of_used(package, imported))
-    unfinished = saved.with_suffix(f".{os.getpid()}")
-    unfinished.write_text(json.dumps(asdict(results)), encoding="utf-8")
-    unfinished.replace(saved)
+    write_whole(saved, json.dumps(asdict(results)).encode())
     return results
 
 

@@ -15,6 +15,7 @@ from platformdirs import user_state_path
 from varsplit.course.edition import Edition, as_file_name
 from varsplit.course.handouts import START, handouts, pack, unpack
 from varsplit.errors import VarsplitError
+from varsplit.files import write_whole
 from varsplit.practice.progress import COURSE_RECORD, enclosing_course
 
 # The digest of each notebook as it was handed out, which tells an untouched notebook from a student's work.
@@ -123,10 +124,7 @@ def copy_course(folder: Path, root: Path | None = None, *, edition: Path | None 
                 copied.outdated.append(name)
             continue
         if present != latest:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            unfinished = path.with_name(f".{path.name}.part")  # an interrupted copy must not pass for a student's work
-            unfinished.write_bytes(content)
-            unfinished.replace(path)
+            write_whole(path, content)  # an interrupted copy must not pass for a student's work
             (copied.updated if present else copied.added).append(name)
         handed_out[name] = latest
     record = {"format": RECORD_FORMAT, "notebooks": handed_out}

@@ -1,6 +1,5 @@
 """The markup, styles and scripts that both hosts share."""
 
-import os
 from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
@@ -10,6 +9,8 @@ from typing import Any
 import jinja2
 import vl_convert
 from platformdirs import user_cache_path
+
+from ...files import write_whole
 
 
 def read(name: str) -> str:
@@ -26,10 +27,7 @@ def vega() -> str:
         return kept.read_text(encoding="utf-8")
     bundle = "(() => {" + vl_convert.javascript_bundle("globalThis.varsplitEmbed = vegaEmbed;") + "})();"
     with suppress(OSError):
-        kept.parent.mkdir(parents=True, exist_ok=True)
-        unfinished = kept.with_suffix(f".{os.getpid()}")
-        unfinished.write_text(bundle, encoding="utf-8")
-        unfinished.replace(kept)
+        write_whole(kept, bundle.encode())
     return bundle
 
 
